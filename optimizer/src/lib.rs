@@ -1,0 +1,5 @@
+//! Bitcode and settings in; object and report out. Knows neither cargo nor the cache.
+
+pub mod report;
+pub mod settings;
+pub mod transform;
