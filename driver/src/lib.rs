@@ -1,0 +1,3 @@
+//! The rustc wrapper and `cargo poly`. Knows cargo and rustc, and no LLVM.
+
+pub mod invocation;
