@@ -1,3 +1,4 @@
 //! The rustc wrapper and `cargo poly`. Knows cargo and rustc, and no LLVM.
 
 pub mod invocation;
+pub mod store;
