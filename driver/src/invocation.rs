@@ -48,6 +48,11 @@ impl Flag {
         Self { name, value: value.into() }
     }
 
+    /// Whether this is `-C` with one of these keys.
+    pub fn is_codegen(&self, keys: &[&str]) -> bool {
+        self.name == "codegen" && keys.contains(&self.key_and_value().0.as_str())
+    }
+
     /// The key and value of a `-C` or `-Z` option. rustc reads `_` in a key as `-`.
     pub fn key_and_value(&self) -> (String, Option<&str>) {
         let (key, value) = self.value.split_once('=').map_or((&*self.value, None), |(key, value)| (key, Some(value)));
@@ -112,6 +117,14 @@ impl Invocation {
         let asks_for_help =
             flags.iter().any(|flag| flag.value == "help" && ["codegen", "warn", "Z"].contains(&flag.name));
         (!asks_for_help).then(|| Self { program: program.to_vec(), arguments: arguments.to_vec(), flags, input })
+    }
+
+    /// The same invocation with further options.
+    pub fn with(&self, flags: &[Flag]) -> Self {
+        let mut extended = self.clone();
+        extended.arguments.extend(flags.iter().flat_map(Flag::arguments).map(OsString::from));
+        extended.flags.extend_from_slice(flags);
+        extended
     }
 
     /// The program, without arguments.

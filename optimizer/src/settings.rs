@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use wildmatch::WildMatch;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Settings {
@@ -22,8 +23,10 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn skips(&self, function: &str) -> bool {
-        self.skip.iter().any(|pattern| pattern == function)
+    /// Whether a pattern matches this path, or a module or function that encloses it. `*` stands for any text.
+    pub fn skips(&self, path: &str) -> bool {
+        let enclosing = path.match_indices("::").map(|(end, _)| &path[..end]);
+        enclosing.chain([path]).any(|path| self.skip.iter().any(|pattern| WildMatch::new(pattern).matches(path)))
     }
 }
 

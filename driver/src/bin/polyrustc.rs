@@ -1,1 +1,5 @@
-fn main() {}
+//! The program to name in `RUSTC_WRAPPER`.
+
+fn main() -> std::process::ExitCode {
+    polyrustc::wrapper::main()
+}

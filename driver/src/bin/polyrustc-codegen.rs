@@ -1,0 +1,28 @@
+//! The back end, as a process of its own so that a crash cannot take the build down.
+//! The wrapper starts it with the toolchain's LLVM preloaded.
+
+use anyhow::Context;
+use polyrustc::codegen::exchange::{Exchange, Reply};
+use polyrustc_optimizer::{backend, transform};
+use std::path::PathBuf;
+
+fn main() -> anyhow::Result<()> {
+    let argument = std::env::args_os().nth(1).context("this program is started by polyrustc, with a job's folder")?;
+    if argument == "--llvm-version" {
+        println!("{}", backend::llvm_version().map(|part| part.to_string()).join("."));
+        return Ok(());
+    }
+    let worker = std::thread::Builder::new().stack_size(backend::STACK_SIZE).spawn(|| serve(argument.into()))?;
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn serve(folder: PathBuf) -> anyhow::Result<()> {
+    let exchange = Exchange(&folder);
+    let (job, inputs) = exchange.read_request()?;
+    let (bitcode, imports) = inputs.split_first().context("a job has a module")?;
+    match backend::run(&job, bitcode, imports) {
+        Ok(product) => exchange.write_reply(&Reply::Done(product.nests), &product.files),
+        Err(transform::Error::Setting(message)) => exchange.write_reply(&Reply::BadSetting(message), &[]),
+        Err(error) => Err(error.into()),
+    }
+}

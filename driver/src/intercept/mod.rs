@@ -1,0 +1,244 @@
+//! Runs rustc's front end alone, and puts our back end's objects where rustc would have put its own.
+
+pub mod archive;
+mod last_resort;
+pub mod linker;
+mod modules;
+mod outputs;
+pub mod threads;
+
+use crate::accessors::{Export, Search};
+use crate::bitcode;
+use crate::codegen::{Account, Codegen};
+use crate::compilation::Finished;
+use crate::failure::Failure;
+use crate::invocation::{Flag, Invocation};
+use crate::plan::Plan;
+use crate::process::{self, Lines};
+use crate::record::{self, Record};
+use crate::settings::{CrateSettings, schedules};
+use crate::toolchain::Llvm;
+use anyhow::{Context, Result, bail};
+use archive::Member;
+use modules::Modules;
+use outputs::Outputs;
+use polyrustc_optimizer::backend::job::{Compile, Options, Output};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+pub struct Interception<'a> {
+    /// With the libraries that generated code needs.
+    invocation: Invocation,
+    plan: &'a Plan,
+    settings: &'a CrateSettings,
+    outputs: Outputs,
+    scratch: TempDir,
+    shim: PathBuf,
+    modules: Modules,
+    export: Option<Export>,
+}
+
+impl<'a> Interception<'a> {
+    /// Does all that can fail while plain rustc is still a choice. Our flags change the crate's hash, so it no longer
+    /// is once dependants have read the metadata.
+    pub fn prepare(invocation: &Invocation, plan: &'a Plan, settings: &'a CrateSettings) -> Result<Self, Failure> {
+        let llvm = Llvm::of(|| invocation.bare_command()).map_err(|error| Failure::NoLlvm(format!("{error:#}")))?;
+        let outputs = Outputs::of(invocation)?.ok_or(Failure::Declined("one output name for several files".into()))?;
+        let runtime = settings.optimizer.parallel.then(|| threads::link_flag(invocation, &plan.linker));
+        let invocation = invocation.with(runtime.transpose().map_err(Failure::BadSetting)?.as_slice());
+
+        let scratch = TempDir::with_prefix("polyrustc-").context("cannot make a scratch folder")?;
+        let shim = linker::make_shim(scratch.path(), &plan.linker)?;
+        let mut options = plan.options.clone();
+        if options.output == Output::ObjectWithBitcode && outputs.rlib.is_none() {
+            options.output = Output::Object;
+        }
+        let codegen = Codegen {
+            crate_name: invocation.crate_name(),
+            llvm,
+            job: Compile { options, settings: settings.optimizer.clone(), own_functions: None },
+            accessors: Search::of(&invocation),
+            scratch: scratch.path().into(),
+        };
+        let modules = Modules::new(codegen, plan.linker.clone());
+        modules.save()?;
+        let exports = outputs.rlib == Some(invocation.out_dir().join(format!("lib{}.rlib", invocation.file_stem())));
+        let export = exports.then(|| Export::announce(&invocation)).transpose()?;
+        Ok(Self { invocation, plan, settings, outputs, scratch, shim, modules, export })
+    }
+
+    /// Also tells whether every module came from the cache.
+    pub fn run(mut self, record: &mut Record, on_line: Lines) -> Result<(Finished, bool)> {
+        let mut shown = Vec::new();
+        let attempt = self.attempt(&mut |line| {
+            shown.push(line.to_vec());
+            on_line(line);
+        });
+        // Dependants must not wait for the rest.
+        self.export = None;
+        if let Ok(log) = fs::read(self.modules.codegen.debug_log()) {
+            log.split_inclusive(|byte| *byte == b'\n').for_each(&mut *on_line);
+        }
+
+        let (mut finished, accounts) = match attempt {
+            Ok(done) => done,
+            Err(failure) => {
+                let finish = || {
+                    let cacheable = failure.note_in(record, &self.invocation)?;
+                    Ok(Finished { cacheable, ..last_resort::rerun(&self, &shown, on_line)? })
+                };
+                return self.remove_archives_unless_done(finish()).map(|finished| (finished, false));
+            }
+        };
+        let was_cached = !accounts.is_empty() && accounts.iter().all(|account| account.was_cached);
+        for account in accounts {
+            record.nests.extend(account.nests);
+            record.fallback = record.fallback.take().or(account.fallback);
+            finished.cacheable &= !account.is_provisional;
+        }
+        if finished.status.success() && record.fallback.is_none() {
+            self.check_schedules_were_used(record)?;
+        }
+        Ok((finished, was_cached))
+    }
+
+    fn attempt(&mut self, on_line: Lines) -> Result<(Finished, Vec<Account>), Failure> {
+        if self.plan.lto {
+            let (own_functions, survey) = self.survey()?;
+            // With nothing to gain, rustc's own LTO is both faster and exactly what was asked for.
+            if !survey.nests.iter().any(record::is_optimized) {
+                let (status, stdout) = process::stream(&mut self.invocation.command(), on_line)?;
+                return Ok((
+                    Finished { status, stdout, cacheable: true },
+                    vec![Account { was_cached: false, ..survey }],
+                ));
+            }
+            self.modules.codegen.job.own_functions = Some(own_functions);
+            self.modules.save()?;
+        }
+
+        let scratch = self.scratch.path();
+        let (status, stdout) = process::stream(&mut self.command(&self.front_end_flags())?, &mut |line| {
+            // After that, rustc can only report that its linker failed.
+            if modules::failure_left_in(scratch).is_none() {
+                on_line(&self.naming_the_real_linker(line));
+            }
+        })?;
+        if let Some(failure) = modules::failure_left_in(scratch) {
+            return Err(failure);
+        }
+        let mut finished = Finished { status, stdout, cacheable: true };
+        if !status.success() {
+            return Ok((finished, Vec::new()));
+        }
+
+        self.modules = Modules::load(scratch)?;
+        for path in self.outputs.archives().cloned().collect::<Vec<_>>() {
+            let members = archive::read(&path)?;
+            if let Some(export) = self.export.take() {
+                finished.cacheable &= self.publish(export, &members).is_ok();
+            }
+            archive::replace(&path, &self.with_objects(members)?)?;
+        }
+        Ok((finished, self.modules.take_accounts()))
+    }
+
+    /// rustc then writes unoptimized bitcode, one module, wherever it would write objects.
+    fn front_end_flags(&self) -> Vec<Flag> {
+        let mut flags = self.invocation.flags.clone();
+        flags.retain(|flag| !flag.is_codegen(&["codegen-units", "linker", "linker-plugin-lto", "lto"]));
+        let shim = format!("linker={}", self.shim.display());
+        let mut ours = vec!["linker-plugin-lto", "no-prepopulate-passes", "codegen-units=1", &shim];
+        // Under thin LTO rustc would leave the dependencies' bitcode to the linker.
+        ours.extend(self.plan.lto.then_some("lto=fat"));
+        ours.extend(self.plan.options.strip_debug_info.then_some("debuginfo=line-tables-only"));
+        flags.extend(ours.into_iter().map(|option| Flag::new("codegen", option)));
+        flags
+    }
+
+    /// Looks at the crate's own module before LTO merges it with the rest. Gives its functions, and its nests.
+    fn survey(&self) -> Result<(Vec<String>, Account), Failure> {
+        let path = self.scratch.path().join("survey.bc");
+        let mut flags = self.front_end_flags();
+        flags
+            .retain(|flag| !["emit", "o", "out-dir"].contains(&flag.name) && !flag.is_codegen(&["lto", "incremental"]));
+        flags.extend([Flag::new("emit", "llvm-bc"), Flag::new("o", path.display().to_string())]);
+        let (status, _) = process::stream(&mut self.command(&flags)?, &mut |_| {})?;
+        if !status.success() {
+            // The real run will show why.
+            return Ok((Vec::new(), Account { is_provisional: true, ..Account::default() }));
+        }
+        let module = fs::read(&path).context("rustc wrote no bitcode")?;
+        let job = &self.modules.codegen.job;
+        let job = Compile { options: Options { output: Output::Nothing, ..job.options.clone() }, ..job.clone() };
+        let (_, account) = self.modules.codegen.compile_as(job, &module)?;
+        Ok((bitcode::defined_functions(&module), account))
+    }
+
+    fn publish(&self, export: Export, members: &[Member]) -> Result<(), Failure> {
+        let codegen = &self.modules.codegen;
+        let module = members.iter().find(|member| member.is_rust_bitcode());
+        let accessors = module.map(|module| codegen.export_accessors(&module.data)).transpose()?;
+        Ok(export.publish(&accessors.unwrap_or_default(), &codegen.accessors)?)
+    }
+
+    fn with_objects(&mut self, members: Vec<Member>) -> Result<Vec<Member>, Failure> {
+        if !members.iter().any(Member::is_rust_bitcode) {
+            return Err(modules::no_bitcode());
+        }
+        let mut replaced = Vec::new();
+        for member in members {
+            if !member.is_rust_bitcode() {
+                replaced.push(member);
+                continue;
+            }
+            for (part, object) in self.modules.compile(&member)?.iter().enumerate() {
+                let data = fs::read(object).context("cannot read an object back")?;
+                replaced.push(Member { name: archive::part_name(&member.name, part), data });
+            }
+        }
+        Ok(replaced)
+    }
+
+    /// Whoever called us put the arguments in a file if they are too long for a command line.
+    fn command(&self, flags: &[Flag]) -> Result<Command> {
+        let (mut command, arguments) = (self.invocation.bare_command(), self.invocation.arguments_with(flags));
+        if self.invocation.arguments.iter().any(|argument| argument.as_encoded_bytes().starts_with(b"@")) {
+            let file = self.scratch.path().join("rustc-arguments");
+            fs::write(&file, arguments.join("\n"))?;
+            command.arg(format!("@{}", file.display()));
+        } else {
+            command.args(arguments);
+        }
+        Ok(command)
+    }
+
+    fn naming_the_real_linker(&self, line: &[u8]) -> Vec<u8> {
+        match (std::str::from_utf8(line), self.shim.to_str()) {
+            (Ok(text), Some(shim)) => text.replace(shim, &self.plan.linker).into_bytes(),
+            _ => line.into(),
+        }
+    }
+
+    /// An archive that still holds unoptimized bitcode must not pass for a finished one.
+    fn remove_archives_unless_done(&self, result: Result<Finished>) -> Result<Finished> {
+        if !result.as_ref().is_ok_and(|finished| finished.status.success()) {
+            self.outputs.archives().map(Path::new).for_each(|archive| _ = fs::remove_file(archive));
+        }
+        result
+    }
+
+    fn check_schedules_were_used(&self, record: &Record) -> Result<()> {
+        let is_used = |key: &&String| record.nests.iter().any(|nest| schedules::key(&nest.name) == **key);
+        match self.settings.own_schedules.iter().find(|key| !is_used(key)) {
+            Some(key) => bail!(
+                "the schedule file {}-{}.{key} is stale: the crate has no such nest; delete it, or export it again",
+                record.name,
+                record.kind.name()
+            ),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! `[workspace.metadata.poly]` and `[package.metadata.poly]`.
+
+use super::keys::{TABLE_KEYS, invalid, one_of};
+use super::{Choices, Sources};
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::MetadataCommand;
+use polyrustc_cache::{Content, KeyBuilder};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+#[derive(Serialize, Deserialize)]
+struct Table {
+    /// `workspace` or `package`.
+    scope: String,
+    manifest: PathBuf,
+    contents: Value,
+}
+
+/// Applies the tables that govern the package which cargo is building, if it is building one.
+pub fn apply(choices: &mut Choices, sources: &mut Sources) -> Result<()> {
+    let Some(package) = std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from) else { return Ok(()) };
+    let manifests = nearby_manifests(&package);
+    // A table can be added to any of them.
+    sources.files.extend(manifests.iter().map(|(path, _)| path.clone()));
+    // Asking cargo takes many times as long as a cache hit, and few projects have a table.
+    if !manifests.iter().any(|(_, text)| text.contains("metadata") && text.contains("poly")) {
+        return Ok(());
+    }
+    for table in remembered_tables(&package, &manifests)? {
+        table.apply(choices)?;
+        sources.files.push(table.manifest);
+    }
+    Ok(())
+}
+
+/// The package's manifest, and those that may be its workspace's, with their text.
+fn nearby_manifests(package: &Path) -> Vec<(PathBuf, String)> {
+    let read = |folder: &Path| {
+        let path = folder.join("Cargo.toml");
+        std::fs::read_to_string(&path).ok().map(|text| (path, text))
+    };
+    let mut manifests: Vec<_> = package.ancestors().filter_map(read).collect();
+    // A member that lies outside its workspace's folder names it with `workspace = "…"`.
+    let named_root = manifests.first().and_then(|(_, text)| {
+        let mut values =
+            text.lines().filter_map(|line| line.trim().strip_prefix("workspace")?.trim().strip_prefix('='));
+        values.find_map(|value| read(&package.join(value.split(['"', '\'']).nth(1)?)))
+    });
+    manifests.retain(|(path, text)| path.parent() == Some(package) || text.contains("workspace"));
+    manifests.extend(named_root);
+    manifests
+}
+
+fn remembered_tables(package: &Path, manifests: &[(PathBuf, String)]) -> Result<Vec<Table>> {
+    let mut key = KeyBuilder::new("manifest tables");
+    for (path, text) in manifests {
+        key.bytes(path.as_os_str().as_encoded_bytes()).bytes(text);
+    }
+    let (key, store, start) = (key.finish(), crate::store::open()?, Instant::now());
+    let remembered = store.as_ref().and_then(|store| store.read(store.get(&key)?.artifacts.get("tables")?).ok());
+    if let Some(tables) = remembered.and_then(|json| serde_json::from_slice(&json).ok()) {
+        return Ok(tables);
+    }
+    let tables = tables(package)?;
+    if let Some(store) = store {
+        _ = store.put(&key, &[("tables", Content::Bytes(&serde_json::to_vec(&tables)?))], start.elapsed());
+    }
+    Ok(tables)
+}
+
+fn tables(package: &Path) -> Result<Vec<Table>> {
+    let manifest = package.join("Cargo.toml");
+    let metadata = match MetadataCommand::new().manifest_path(&manifest).no_deps().exec() {
+        Ok(metadata) => metadata,
+        // Cargo builds a path dependency, or a package under test, that it would not accept as a workspace's member.
+        Err(cargo_metadata::Error::CargoMetadata { .. }) => return Ok(Vec::new()),
+        Err(error) => return Err(error).context("cannot read the `metadata.poly` tables"),
+    };
+    let Some(member) = metadata.packages.iter().find(|member| member.manifest_path == manifest) else {
+        return Ok(Vec::new());
+    };
+    let root = metadata.workspace_root.join("Cargo.toml").into();
+    let scopes = [("workspace", root, &metadata.workspace_metadata), ("package", manifest, &member.metadata)];
+    let table = |(scope, manifest, metadata): (&str, PathBuf, &Value)| {
+        Some(Table { scope: scope.into(), manifest, contents: metadata.get("poly")?.clone() })
+    };
+    Ok(scopes.into_iter().filter_map(table).collect())
+}
+
+impl Table {
+    fn apply(&self, choices: &mut Choices) -> Result<()> {
+        let table = format!("[{}.metadata.poly] of {}", self.scope, self.manifest.display());
+        let Value::Object(entries) = &self.contents else { bail!("{table} must be a table") };
+        let base = self.manifest.parent().unwrap_or(Path::new(""));
+        for (key, value) in entries {
+            let valid_keys = || one_of(TABLE_KEYS.iter().copied());
+            ensure!(TABLE_KEYS.contains(&key.as_str()), "unknown key `{key}` in {table}: expected {}", valid_keys());
+            let items = match value {
+                Value::Array(items) if key == "skip" => items.as_slice(),
+                other => std::slice::from_ref(other),
+            };
+            let place = format!("`{key}` in {table}");
+            for item in items {
+                let is_free_text = ["skip", "schedules", "cleanup"].contains(&key.as_str());
+                let text = match item {
+                    Value::String(text) => text.clone(),
+                    other if is_free_text => return Err(invalid(&other.to_string(), &place, "a string")),
+                    Value::Bool(on) => if *on { "on" } else { "off" }.into(),
+                    other => other.to_string(),
+                };
+                choices.set(key, &text, base).map_err(|valid| invalid(&text, &place, &valid))?;
+            }
+        }
+        Ok(())
+    }
+}

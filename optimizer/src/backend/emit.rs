@@ -1,0 +1,50 @@
+//! An optimized module as the files that rustc would have made of it.
+
+use super::job::{Options, Output};
+use super::llvm::{self, Value};
+use super::sections;
+use crate::transform::Error;
+use inkwell::module::Module;
+use inkwell::targets::{FileType, TargetMachine};
+use std::fmt::Write;
+
+pub fn emit(module: &Module, machine: &TargetMachine, options: &Options) -> Result<Vec<Vec<u8>>, Error> {
+    match options.output {
+        Output::Nothing => return Ok(Vec::new()),
+        Output::Bitcode => return Ok(vec![bitcode_with_summary(module)?]),
+        Output::ObjectWithBitcode => embed(module, &bitcode_with_summary(&module.clone())?),
+        Output::Object => {}
+    }
+    sections::separate(module, options);
+    Ok(vec![object(module, machine)?])
+}
+
+fn object(module: &Module, machine: &TargetMachine) -> Result<Vec<u8>, Error> {
+    let (object, messages) =
+        llvm::with_diagnostics(module, || machine.write_to_memory_buffer(module, FileType::Object));
+    // These come from inline assembly. Only rustc can show them at their source, so a warning fails the job too.
+    if !messages.is_empty() {
+        return Err(llvm::internal(messages.join("; ")));
+    }
+    Ok(object.map_err(llvm::internal)?.as_slice().to_vec())
+}
+
+/// The C API's writer leaves out the summary that thin LTO needs. This pass writes it, into a variable of `module`.
+fn bitcode_with_summary(module: &Module) -> Result<Vec<u8>, Error> {
+    llvm::run_passes(module, "canonicalize-aliases,name-anon-globals,embed-bitcode<thinlto;emit-summary>", None)?;
+    let embedded = module.get_global("llvm.embedded.object").and_then(|variable| variable.get_initializer());
+    embedded.and_then(|array| Value::of(array).bytes()).ok_or_else(|| llvm::internal("LLVM embedded no bitcode"))
+}
+
+/// Assembly is the only way to a `.llvmbc` section with the flag that keeps it out of the final program.
+fn embed(module: &Module, bitcode: &[u8]) {
+    let mut assembly = String::from(".pushsection .llvmbc,\"e\"\n.ascii \"");
+    for &byte in bitcode {
+        if byte.is_ascii_alphanumeric() {
+            assembly.push(byte.into());
+        } else {
+            write!(assembly, "\\{byte:03o}").expect("a string takes any text");
+        }
+    }
+    llvm::append_assembly(module, &(assembly + "\"\n.popsection\n"));
+}

@@ -1,0 +1,103 @@
+//! Stands in for rustc's back end: unoptimized bitcode in, object out, with the loop optimizer in between.
+
+mod accessors;
+mod emit;
+pub mod job;
+mod kernels;
+mod llvm;
+mod machine;
+mod sections;
+mod whole_program;
+
+use crate::settings::{Cleanup, Optimize};
+use crate::transform::{Error, Transformed, transform};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use inkwell::targets::TargetMachine;
+use job::{Compile, Job, Level, Output, Product};
+use std::mem::ManuallyDrop;
+
+pub use llvm::version as llvm_version;
+
+/// For each thread that runs LLVM or isl, which both recurse as deep as their input is nested.
+pub const STACK_SIZE: usize = 256 << 20;
+
+/// Runs one job. LLVM's options are global and its memory is left to the system, so a process runs one job only.
+pub fn run(job: &Job, bitcode: &[u8], imports: &[Vec<u8>]) -> Result<Product, Error> {
+    let context = ManuallyDrop::new(Context::create());
+    match job {
+        Job::ExportAccessors => {
+            let files = accessors::export(llvm::parse(&context, bitcode)?)?.into_iter().collect();
+            Ok(Product { files, nests: Vec::new() })
+        }
+        Job::Compile(job) => compile(&context, job, bitcode, imports),
+    }
+}
+
+fn compile(context: &Context, job: &Compile, bitcode: &[u8], imports: &[Vec<u8>]) -> Result<Product, Error> {
+    let options = &job.options;
+    machine::initialize(options);
+    let mut module = llvm::parse(context, bitcode)?;
+    let machine = machine::Description::of(&module, job).create()?;
+
+    let Transformed { kernels, nests } = optimize_nests(context, &module, &machine, job, imports)?;
+    if options.output == Output::Nothing {
+        return Ok(Product { files: Vec::new(), nests });
+    }
+    match (&kernels, imports) {
+        (_, []) => {}
+        (Some(_), _) => accessors::forget(&module)?,
+        // Importing reorders functions and changes their attributes. Starting again leaves no trace of it.
+        (None, _) => module = llvm::parse(context, bitcode)?,
+    }
+    if options.strip_debug_info {
+        for module in kernels.iter().chain([&module]) {
+            module.strip_debug_info();
+        }
+    }
+
+    let stage = if options.output == Output::Bitcode { "thinlto-pre-link" } else { "default" };
+    let pipeline = format!("{stage}<O{}>", if options.level == Level::O3 { 3 } else { 2 });
+    let run_pipeline = || llvm::run_passes(&module, &pipeline, Some(&machine));
+    match kernels {
+        Some(kernels) => kernels::link_after(&module, kernels, run_pipeline)?,
+        None => run_pipeline()?,
+    }
+
+    let files = emit::emit(&module, &machine, options)?;
+    std::mem::forget(module);
+    Ok(Product { files, nests })
+}
+
+fn optimize_nests<'ctx>(
+    context: &'ctx Context,
+    module: &Module<'ctx>,
+    machine: &TargetMachine,
+    job: &Compile,
+    imports: &[Vec<u8>],
+) -> Result<Transformed<'ctx>, Error> {
+    if job.settings.optimize == Optimize::Off {
+        return Ok(Transformed { kernels: None, nests: Vec::new() });
+    }
+    if let Cleanup::Passes(list) = &job.settings.cleanup {
+        check_pass_list(context, machine, list)?;
+    }
+    for import in imports {
+        accessors::import(module, llvm::parse(context, import)?)?;
+    }
+    let run = || transform(module, machine, &job.settings);
+    match &job.own_functions {
+        Some(own) => whole_program::with_only(module, own, run),
+        None => run(),
+    }
+}
+
+/// A mistyped list is an error in every crate, whether or not it has a nest to clean up.
+fn check_pass_list(context: &Context, machine: &TargetMachine, list: &str) -> Result<(), Error> {
+    llvm::try_passes(&context.create_module(""), list, Some(machine)).map_err(|cause| {
+        Error::Setting(format!(
+            "invalid value `{list}` for `cleanup` (POLY_CLEANUP): {cause}; \
+             expected `default`, `none`, `full` or an LLVM pass list such as `instcombine,simplifycfg`"
+        ))
+    })
+}
