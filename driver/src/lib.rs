@@ -4,6 +4,7 @@ pub mod accessors;
 pub mod bitcode;
 pub mod codegen;
 pub mod compilation;
+pub mod counts;
 pub mod dep_info;
 pub mod failure;
 pub mod installation;
