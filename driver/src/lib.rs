@@ -3,6 +3,7 @@
 pub mod accessors;
 pub mod bitcode;
 pub mod codegen;
+pub mod commands;
 pub mod compilation;
 pub mod counts;
 pub mod dep_info;

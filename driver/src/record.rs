@@ -77,6 +77,8 @@ pub struct LogEntry {
     #[serde(flatten)]
     pub record: Record,
     pub served: Source,
+    /// rustc was asked for opt-level 2 or 3.
+    pub is_optimizing: bool,
 }
 
 /// Where a crate's outputs came from.

@@ -63,7 +63,7 @@ fn compile(invocation: Invocation) -> Result<ExitCode> {
             (_, true) => Source::BitcodeCache,
             _ => Source::Compiled,
         };
-        LogEntry { record, served }.append_to(log.as_ref())?;
+        LogEntry { record, served, is_optimizing: compilation.settings.is_some() }.append_to(log.as_ref())?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -234,9 +234,8 @@ impl<'a> Interception<'a> {
         let is_used = |key: &&String| record.nests.iter().any(|nest| schedules::key(&nest.name) == **key);
         match self.settings.own_schedules.iter().find(|key| !is_used(key)) {
             Some(key) => bail!(
-                "the schedule file {}-{}.{key} is stale: the crate has no such nest; delete it, or export it again",
-                record.name,
-                record.kind.name()
+                "the schedule file {} is stale: the crate has no such nest; delete it, or export it again",
+                schedules::file_name(record, key)
             ),
             None => Ok(()),
         }

@@ -3,7 +3,8 @@
 use super::keys::{TABLE_KEYS, invalid, one_of};
 use super::{Choices, Sources};
 use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::MetadataCommand;
+use cargo_metadata::camino::Utf8PathBuf;
+use cargo_metadata::{Metadata, MetadataCommand, Package};
 use polyrustc_cache::{Content, KeyBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -78,15 +79,25 @@ fn tables(package: &Path) -> Result<Vec<Table>> {
         Err(cargo_metadata::Error::CargoMetadata { .. }) => return Ok(Vec::new()),
         Err(error) => return Err(error).context("cannot read the `metadata.poly` tables"),
     };
-    let Some(member) = metadata.packages.iter().find(|member| member.manifest_path == manifest) else {
-        return Ok(Vec::new());
+    let member = metadata.packages.iter().find(|member| member.manifest_path == manifest);
+    Ok(member.map(|member| tables_of(member, &metadata)).unwrap_or_default())
+}
+
+fn tables_of(member: &Package, workspace: &Metadata) -> Vec<Table> {
+    let root = workspace.workspace_root.join("Cargo.toml");
+    let scopes =
+        [("workspace", &root, &workspace.workspace_metadata), ("package", &member.manifest_path, &member.metadata)];
+    let table = |(scope, manifest, metadata): (&str, &Utf8PathBuf, &Value)| {
+        Some(Table { scope: scope.into(), manifest: manifest.into(), contents: metadata.get("poly")?.clone() })
     };
-    let root = metadata.workspace_root.join("Cargo.toml").into();
-    let scopes = [("workspace", root, &metadata.workspace_metadata), ("package", manifest, &member.metadata)];
-    let table = |(scope, manifest, metadata): (&str, PathBuf, &Value)| {
-        Some(Table { scope: scope.into(), manifest, contents: metadata.get("poly")?.clone() })
-    };
-    Ok(scopes.into_iter().filter_map(table).collect())
+    scopes.into_iter().filter_map(table).collect()
+}
+
+/// Outside a workspace there is nothing to check.
+pub fn check_workspace() -> Result<()> {
+    let Ok(workspace) = MetadataCommand::new().no_deps().exec() else { return Ok(()) };
+    let mut tables = workspace.packages.iter().flat_map(|member| tables_of(member, &workspace));
+    tables.try_for_each(|table| table.apply(&mut Choices::default()))
 }
 
 impl Table {

@@ -11,7 +11,7 @@ use polyrustc_optimizer::settings::{Optimize, Settings};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 
-pub use keys::{KEYS, variable};
+pub use keys::{KEYS, one_of, variable};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct CrateSettings {
@@ -51,7 +51,9 @@ enum Explain {
 impl CrateSettings {
     pub fn of(invocation: &Invocation) -> Result<Self> {
         let (mut choices, mut sources) = (Choices::default(), Sources::default());
-        if !invocation.is_downloaded() {
+        // A program that cargo runs inherits its package's variables, but for this one.
+        let is_cargos = std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == invocation.crate_name());
+        if is_cargos && !invocation.is_downloaded() {
             manifest::apply(&mut choices, &mut sources)?;
         }
         choices.apply_variables(&schedules::base_of_variable(invocation))?;
@@ -87,8 +89,9 @@ impl CrateSettings {
     }
 }
 
-/// Fails if a variable has a value that a build would reject.
-pub fn check_variables() -> Result<()> {
+/// Fails if a variable, or a table of the workspace that we are in, has a mistake that a build would reject.
+pub fn check_everything() -> Result<()> {
+    manifest::check_workspace()?;
     Choices::default().apply_variables(Path::new(""))
 }
 

@@ -18,8 +18,8 @@ pub struct ScheduleFile {
     pub text: String,
 }
 
-pub fn file_name(record: &Record, nest: &str, extension: &str) -> String {
-    format!("{}-{}.{nest}.{extension}", record.name, record.kind.name())
+pub fn file_name(record: &Record, key: &str) -> String {
+    format!("{}-{}.{key}", record.name, record.kind.name())
 }
 
 pub fn key(nest: &str) -> String {

@@ -1,0 +1,5 @@
+//! `cargo poly`.
+
+fn main() -> std::process::ExitCode {
+    polyrustc::commands::main()
+}
