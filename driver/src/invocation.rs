@@ -141,9 +141,19 @@ impl Invocation {
         command
     }
 
-    /// The arguments that compile the same input with other options.
-    pub fn arguments_with(&self, flags: &[Flag]) -> Vec<String> {
-        flags.iter().flat_map(Flag::arguments).chain([self.input.display().to_string()]).collect()
+    /// Compiles the same input with other options. If ours came in a file, these go into one in `scratch`.
+    pub fn command_with(&self, flags: &[Flag], scratch: &Path) -> std::io::Result<Command> {
+        let arguments: Vec<_> =
+            flags.iter().flat_map(Flag::arguments).chain([self.input.display().to_string()]).collect();
+        let mut command = self.bare_command();
+        if self.arguments.iter().any(|argument| argument.as_encoded_bytes().starts_with(b"@")) {
+            let file = scratch.join("rustc-arguments");
+            std::fs::write(&file, arguments.join("\n"))?;
+            command.arg(format!("@{}", file.display()));
+        } else {
+            command.args(arguments);
+        }
+        Ok(command)
     }
 
     pub fn values(&self, name: &'static str) -> impl DoubleEndedIterator<Item = &str> {

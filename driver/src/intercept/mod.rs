@@ -45,11 +45,12 @@ impl<'a> Interception<'a> {
     /// is once dependants have read the metadata.
     pub fn prepare(invocation: &Invocation, plan: &'a Plan, settings: &'a CrateSettings) -> Result<Self, Failure> {
         let llvm = Llvm::of(|| invocation.bare_command()).map_err(|error| Failure::NoLlvm(format!("{error:#}")))?;
-        let outputs = Outputs::of(invocation)?.ok_or(Failure::Declined("one output name for several files".into()))?;
+        let scratch = TempDir::with_prefix("polyrustc-").context("cannot make a scratch folder")?;
+        let outputs = Outputs::of(invocation, scratch.path())?
+            .ok_or(Failure::Declined("one output name for several files".into()))?;
         let runtime = settings.optimizer.parallel.then(|| threads::link_flag(invocation, &plan.linker));
         let invocation = invocation.with(runtime.transpose().map_err(Failure::BadSetting)?.as_slice());
 
-        let scratch = TempDir::with_prefix("polyrustc-").context("cannot make a scratch folder")?;
         let shim = linker::make_shim(scratch.path(), &plan.linker)?;
         let mut options = plan.options.clone();
         if options.output == Output::ObjectWithBitcode && outputs.rlib.is_none() {
@@ -202,17 +203,8 @@ impl<'a> Interception<'a> {
         Ok(replaced)
     }
 
-    /// Whoever called us put the arguments in a file if they are too long for a command line.
     fn command(&self, flags: &[Flag]) -> Result<Command> {
-        let (mut command, arguments) = (self.invocation.bare_command(), self.invocation.arguments_with(flags));
-        if self.invocation.arguments.iter().any(|argument| argument.as_encoded_bytes().starts_with(b"@")) {
-            let file = self.scratch.path().join("rustc-arguments");
-            fs::write(&file, arguments.join("\n"))?;
-            command.arg(format!("@{}", file.display()));
-        } else {
-            command.args(arguments);
-        }
-        Ok(command)
+        Ok(self.invocation.command_with(flags, self.scratch.path())?)
     }
 
     fn naming_the_real_linker(&self, line: &[u8]) -> Vec<u8> {

@@ -3,7 +3,7 @@
 use crate::invocation::Invocation;
 use crate::process::output_of;
 use anyhow::Result;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 #[derive(Default)]
 pub struct Outputs {
@@ -15,8 +15,8 @@ pub struct Outputs {
 
 impl Outputs {
     /// `None` when a chosen output name would have to serve several files.
-    pub fn of(invocation: &Invocation) -> Result<Option<Self>> {
-        let names = default_names(invocation)?;
+    pub fn of(invocation: &Invocation, scratch: &Path) -> Result<Option<Self>> {
+        let names = default_names(invocation, scratch)?;
         let emits = invocation.emits();
         let link_path = emits.iter().find(|(kind, _)| *kind == "link").and_then(|(_, path)| *path);
         let chosen = link_path.map(PathBuf::from).or(invocation.value("o").map(PathBuf::from));
@@ -37,7 +37,7 @@ impl Outputs {
 }
 
 /// One for each crate type. Only those of archives need to be exact.
-fn default_names(invocation: &Invocation) -> Result<Vec<String>> {
+fn default_names(invocation: &Invocation, scratch: &Path) -> Result<Vec<String>> {
     let types = invocation.crate_types();
     if types == ["bin"] || (!types.is_empty() && invocation.value("crate-name").is_some()) {
         let name = |kind| format!("lib{}.{}", invocation.file_stem(), if kind == "staticlib" { "a" } else { kind });
@@ -46,7 +46,6 @@ fn default_names(invocation: &Invocation) -> Result<Vec<String>> {
     // The source's attributes decide.
     let mut flags = invocation.flags.clone();
     flags.retain(|flag| !["o", "emit", "json", "error-format"].contains(&flag.name));
-    let mut command = invocation.bare_command();
-    let names = output_of(command.args(invocation.arguments_with(&flags)).arg("--print=file-names"))?;
+    let names = output_of(invocation.command_with(&flags, scratch)?.arg("--print=file-names"))?;
     Ok(names.lines().map(String::from).collect())
 }
