@@ -4,18 +4,38 @@ use crate::folder::Folder;
 use crate::{Artifact, Digest, Error, Result};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Write};
+use tempfile::NamedTempFile;
 
 /// Small enough to stay in the CPU's cache from the read, through the hash, to the write.
 const CHUNK: u64 = 128 << 10;
 
 pub(crate) fn write(folder: &Folder, content: impl Read, executable: bool) -> Result<Artifact> {
+    let (file, digest, size) = receive(folder, content)?;
+    name(folder, file, &digest)?;
+    Ok(Artifact { digest, size, executable })
+}
+
+/// Keeps `content` only if it is the artifact's.
+pub(crate) fn write_expected(folder: &Folder, content: impl Read, artifact: &Artifact) -> Result<()> {
+    let (file, digest, size) = receive(folder, content)?;
+    if (digest, size) != (artifact.digest, artifact.size) {
+        return Err(Error::Damaged);
+    }
+    name(folder, file, &digest)
+}
+
+fn receive(folder: &Folder, content: impl Read) -> Result<(NamedTempFile, Digest, u64)> {
     fs::create_dir_all(folder.incoming())?;
-    let mut file = tempfile::NamedTempFile::new_in(folder.incoming())?;
+    let mut file = NamedTempFile::new_in(folder.incoming())?;
     let (digest, size) = copy_and_hash(BufReader::with_capacity(CHUNK as usize, content), &mut file)?;
-    let path = folder.blob(&digest);
+    Ok((file, digest, size))
+}
+
+fn name(folder: &Folder, file: NamedTempFile, digest: &Digest) -> Result<()> {
+    let path = folder.blob(digest);
     fs::create_dir_all(path.parent().expect("a blob is in a folder"))?;
     file.persist(path).map_err(io::Error::from)?;
-    Ok(Artifact { digest, size, executable })
+    Ok(())
 }
 
 /// On an error, what `destination` received is not to be used.

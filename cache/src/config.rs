@@ -1,6 +1,6 @@
 //! The cache's settings, from the environment.
 
-use crate::{Error, Result};
+use crate::{Error, RemoteConfig, Result};
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -10,6 +10,7 @@ pub struct Config {
     pub directory: PathBuf,
     /// In bytes.
     pub size_limit: u64,
+    pub remote: Option<RemoteConfig>,
     /// The program and arguments that run [`crate::serve`]. The folder to serve is appended.
     pub owner: Vec<OsString>,
 }
@@ -26,7 +27,8 @@ impl Config {
             })?,
             None => 10 << 30,
         };
-        Ok(directory()?.map(|directory| Self { directory, size_limit, owner }))
+        let remote = RemoteConfig::from_env()?;
+        Ok(directory()?.map(|directory| Self { directory, size_limit, remote, owner }))
     }
 
     /// Reads a variable that is `on` or `off`.

@@ -25,6 +25,10 @@ pub(crate) struct Connection {
 }
 
 impl Connection {
+    pub fn is_abandoned(&self) -> bool {
+        self.abandoned
+    }
+
     pub fn ask(&mut self, folder: &Folder, owner: &[OsString], request: &Request) -> Result<Response> {
         let mut failure = Error::NoAnswer;
         for _ in 0..if self.abandoned { 0 } else { ATTEMPTS } {
@@ -104,9 +108,10 @@ fn start_owner(folder: &Folder, owner: &[OsString]) -> io::Result<UnixStream> {
     Ok(stream)
 }
 
+/// The remotes' libraries read these from the environment alone.
 fn describes_network(name: &OsString) -> bool {
-    const NAMES: [&str; 6] = ["http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir"];
-    NAMES.iter().any(|known| name.eq_ignore_ascii_case(known))
+    const NAMES: &str = "http_proxy https_proxy all_proxy no_proxy ssl_cert_file ssl_cert_dir actions_cache_service_v2 github_server_url";
+    NAMES.split(' ').any(|known| name.eq_ignore_ascii_case(known))
 }
 
 fn detach() -> io::Result<()> {

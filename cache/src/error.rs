@@ -13,6 +13,11 @@ pub enum Error {
     NoAnswer,
     #[error("{0}")]
     Owner(String),
+    /// Never quotes the remote or its library, whose messages can hold credentials.
+    #[error("the remote {0}")]
+    Remote(String),
+    #[error("this is not an archive of this version of the cache")]
+    ForeignArchive,
     #[error("the data is damaged")]
     Damaged,
     #[error(transparent)]

@@ -52,6 +52,11 @@ impl Folder {
         self.root.join("in-use")
     }
 
+    /// Exists while an owner opens the index.
+    pub fn opening_marker(&self) -> PathBuf {
+        self.root.join("opening")
+    }
+
     /// Dated when a client last gave up on the owner.
     pub fn silence_marker(&self) -> PathBuf {
         self.root.join("no-answer")

@@ -4,6 +4,7 @@
 //! and the statistics live in sled, which admits one process: the *owner*, started on demand. Whatever goes wrong, a
 //! client sees a miss.
 
+mod archive;
 mod blobs;
 mod config;
 mod connection;
@@ -13,6 +14,7 @@ mod error;
 mod folder;
 mod owner;
 mod protocol;
+mod remote;
 mod stamp;
 mod statistics;
 mod store;
@@ -22,6 +24,7 @@ pub use digest::{Digest, Key, KeyBuilder};
 pub use entry::{Artifact, Entry};
 pub use error::{Error, Result};
 pub use owner::serve;
+pub use remote::RemoteConfig;
 pub use stamp::{Moment, Stamp};
 pub use statistics::{Counts, Event, Level, Outcome, Statistics};
 pub use store::{Content, Store};

@@ -1,7 +1,7 @@
 //! What clients and the owner say to each other.
 
 use crate::entry::encode;
-use crate::{Digest, Entry, Event, Key, Stamp, Statistics};
+use crate::{Digest, Entry, Event, Key, RemoteConfig, Stamp, Statistics};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
@@ -9,8 +9,8 @@ use std::io::{self, Read, Write};
 /// Each gets one [`Response`].
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    Get { key: Key },
-    Put { key: Key, entry: Entry, size_limit: u64 },
+    Get { key: Key, scope: Scope },
+    Put { key: Key, entry: Entry, scope: Scope },
     Digests(Vec<Stamp>),
     Remember(Vec<(Stamp, Digest)>),
     Record(Event),
@@ -19,7 +19,16 @@ pub(crate) enum Request {
     ResetStatistics,
     Entries,
     Collect { size_limit: u64 },
+    FinishUploads { remote: RemoteConfig, retry: bool },
+    CheckRemote(RemoteConfig),
     Stop,
+}
+
+/// One owner serves builds with different settings.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Scope {
+    pub size_limit: u64,
+    pub remote: Option<RemoteConfig>,
 }
 
 #[derive(Serialize, Deserialize)]

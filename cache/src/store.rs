@@ -2,8 +2,10 @@
 
 use crate::connection::{Connection, wait_for};
 use crate::folder::Folder;
-use crate::protocol::{Request, Response};
+use crate::protocol::{Request, Response, Scope};
 use crate::{Artifact, Config, Digest, Entry, Error, Event, Key, Moment, Result, Stamp, Statistics, blobs};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -14,6 +16,8 @@ use std::time::Duration;
 
 /// Hashing a file this small is as quick as asking the owner about it.
 const SMALL_FILE: u64 = 16 << 10;
+
+const NOTE: &str = "note";
 
 pub struct Store {
     pub(crate) config: Config,
@@ -50,7 +54,7 @@ impl Store {
 
     /// Reading an artifact can still fail, as when it is evicted meanwhile. That too is a miss.
     pub fn get(&self, key: &Key) -> Option<Entry> {
-        ask!(self, Request::Get { key: *key } => Entry).ok()?
+        ask!(self, Request::Get { key: *key, scope: self.scope() } => Entry).ok()?
     }
 
     pub fn read(&self, artifact: &Artifact) -> Result<Vec<u8>> {
@@ -89,7 +93,28 @@ impl Store {
     }
 
     pub fn commit(&self, key: &Key, entry: &Entry) -> Result<()> {
-        ask!(self, Request::Put { key: *key, entry: entry.clone(), size_limit: self.config.size_limit })
+        ask!(self, Request::Put { key: *key, entry: entry.clone(), scope: self.scope() })
+    }
+
+    /// A small value that concerns this machine alone. It is evicted like any entry.
+    pub fn note<T: DeserializeOwned>(&self, key: &Key) -> Option<T> {
+        let entry = ask!(self, Request::Get { key: *key, scope: self.local_scope() } => Entry).ok()??;
+        postcard::from_bytes(&self.read(entry.artifacts.get(NOTE)?).ok()?).ok()
+    }
+
+    pub fn put_note(&self, key: &Key, value: &impl Serialize) {
+        if let Ok(note) = self.write(Content::Bytes(&crate::entry::encode(value))) {
+            _ = self.commit_locally(key, Entry { artifacts: [(NOTE.into(), note)].into(), cost: Duration::ZERO });
+        }
+    }
+
+    pub(crate) fn commit_locally(&self, key: &Key, entry: Entry) -> Result<()> {
+        ask!(self, Request::Put { key: *key, entry, scope: self.local_scope() })
+    }
+
+    /// False once a request has gone unanswered: storing would be wasted work.
+    pub fn is_reachable(&self) -> bool {
+        self.connection.lock().is_ok_and(|connection| !connection.is_abandoned())
     }
 
     pub fn record(&self, event: Event) {
@@ -129,6 +154,14 @@ impl Store {
         }
     }
 
+    fn scope(&self) -> Scope {
+        Scope { remote: self.config.remote.clone(), ..self.local_scope() }
+    }
+
+    fn local_scope(&self) -> Scope {
+        Scope { size_limit: self.config.size_limit, remote: None }
+    }
+
     fn ask(&self, request: &Request) -> Result<Response> {
         self.connection.lock().map_err(|_| Error::NoAnswer)?.ask(&self.folder, &self.config.owner, request)
     }
@@ -161,6 +194,17 @@ impl Store {
     /// Evicts down to `size_limit`, and removes what interrupted processes left behind.
     pub fn collect(&self, size_limit: u64) -> Result<()> {
         ask!(self, Request::Collect { size_limit })
+    }
+
+    /// Waits until the remote has every entry stored for it. With `retry`, even a remote that failed is tried again.
+    pub fn finish_uploads(&self, retry: bool) -> Result<()> {
+        let writable = self.config.remote.clone().filter(|remote| remote.writable);
+        writable.map_or(Ok(()), |remote| ask!(self, Request::FinishUploads { remote, retry }))
+    }
+
+    /// Reads from the remote, if there is one, and writes to it if that is on.
+    pub fn check_remote(&self) -> Result<()> {
+        self.config.remote.clone().map_or(Ok(()), |remote| ask!(self, Request::CheckRemote(remote)))
     }
 
     /// Ends the owner, if there is one, and waits until the folder is at rest.

@@ -105,6 +105,11 @@ impl Index {
         self.keys_by_use().map(|key| entry(key?)).collect()
     }
 
+    /// Without counting as a use.
+    pub fn peek(&self, key: &Key) -> Result<Option<Entry>> {
+        Ok(self.record(key)?.map(|record| record.entry))
+    }
+
     pub fn names(&self, blob: &Digest) -> Result<bool> {
         Ok(self.tree.contains_key(slot(BLOB, blob))?)
     }

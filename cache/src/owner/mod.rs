@@ -3,6 +3,8 @@
 mod index;
 mod journal;
 mod known_files;
+mod pending;
+mod sharing;
 mod sweep;
 
 use crate::folder::Folder;
@@ -11,22 +13,28 @@ use crate::{Error, Result};
 use index::Index;
 use journal::Journal;
 use known_files::KnownFiles;
+use pending::Pending;
+use sharing::Remotes;
 use std::fs;
 use std::io::{self, BufReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 const IDLE: Duration = Duration::from_secs(300);
 const PULSE: Duration = Duration::from_millis(500);
+/// An index that holds us up for this many pulses is taken to be damaged.
+const STUCK: u32 = 240;
 
 struct Owner {
     folder: Folder,
     state: Mutex<State>,
+    remotes: Remotes,
 }
 
 /// sled is reached only through this, so each request sees and leaves a consistent store.
@@ -35,6 +43,7 @@ struct State {
     index: Index,
     journal: Journal,
     known_files: KnownFiles,
+    pending: Pending,
     last_request: Instant,
     /// An owner was killed, so there may be blobs that no entry names.
     needs_sweep: bool,
@@ -56,11 +65,9 @@ pub fn serve(directory: &Path) -> Result<std::convert::Infallible> {
     std::panic::set_hook(Box::new(move |_| discard_and_exit(&index)));
     let needs_sweep = folder.in_use_marker().exists();
     _ = fs::write(folder.in_use_marker(), "");
-    let state = State::open(&folder, needs_sweep).or_else(|_| {
-        fs::remove_dir_all(folder.index()).or_else(|_| fs::remove_file(folder.index()))?;
-        State::open(&folder, true)
-    })?;
-    let owner = Arc::new(Owner { folder, state: Mutex::new(state) });
+    let stalled = watch(folder.index());
+    let state = State::open_or_replace(&folder, needs_sweep)?;
+    let owner = Arc::new(Owner { folder, state: Mutex::new(state), remotes: Remotes::default() });
 
     let acceptor = Arc::clone(&owner);
     thread::spawn(move || {
@@ -71,15 +78,29 @@ pub fn serve(directory: &Path) -> Result<std::convert::Infallible> {
     });
     loop {
         thread::sleep(PULSE);
+        stalled.store(0, Ordering::Relaxed);
         if socket_identity(&owner.folder) != socket {
             // The folder was deleted, or another owner is waiting to take over.
             _ = owner.state().database.flush();
             std::process::exit(0);
         }
-        if owner.state().last_request.elapsed() > IDLE {
+        if owner.state().last_request.elapsed() > IDLE && !owner.remotes.are_uploading() {
             owner.leave(|| ());
         }
     }
+}
+
+/// Gives a count of pulses, which the main loop must keep resetting.
+fn watch(index: std::path::PathBuf) -> Arc<AtomicU32> {
+    let stalled = Arc::new(AtomicU32::new(0));
+    let count = Arc::clone(&stalled);
+    thread::spawn(move || {
+        while count.fetch_add(1, Ordering::Relaxed) < STUCK {
+            thread::sleep(PULSE);
+        }
+        discard_and_exit(&index)
+    });
+    stalled
 }
 
 fn socket_identity(folder: &Folder) -> Option<(u64, i64, i64)> {
@@ -92,12 +113,36 @@ fn discard_and_exit(index: &Path) -> ! {
 }
 
 impl State {
+    fn open_or_replace(folder: &Folder, needs_sweep: bool) -> Result<Self> {
+        let discard = || _ = fs::remove_dir_all(folder.index()).or_else(|_| fs::remove_file(folder.index()));
+        if folder.opening_marker().exists() {
+            // Opening this index ended the last owner.
+            discard();
+        }
+        fs::write(folder.opening_marker(), "")?;
+        let state = Self::open(folder, needs_sweep).or_else(|error| match error {
+            Error::Index(sled::Error::Io(ref cause)) if is_out_of_space(cause) => Err(error),
+            _ => {
+                discard();
+                Self::open(folder, true)
+            }
+        });
+        fs::remove_file(folder.opening_marker())?;
+        state
+    }
+
+    fn sweep(&self, folder: &Folder) -> Result<()> {
+        self.pending.forget_evicted(&self.index)?;
+        sweep::sweep(folder, &self.index)
+    }
+
     fn open(folder: &Folder, needs_sweep: bool) -> Result<Self> {
         let database = sled::Config::new().path(folder.index()).cache_capacity(64 << 20).open()?;
         Ok(Self {
             index: Index::open(&database)?,
             journal: Journal::open(&database)?,
             known_files: KnownFiles::open(&database)?,
+            pending: Pending::open(&database)?,
             last_request: Instant::now(),
             needs_sweep: needs_sweep || !database.was_recovered(),
             database,
@@ -105,12 +150,16 @@ impl State {
     }
 }
 
+fn is_out_of_space(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
 impl Owner {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().expect("a panic ends the process")
     }
 
-    fn converse(&self, stream: &UnixStream) -> io::Result<()> {
+    fn converse(self: &Arc<Self>, stream: &UnixStream) -> io::Result<()> {
         let mut requests = BufReader::new(stream);
         loop {
             let response = match self.answer(receive(&mut requests)?, stream) {
@@ -124,11 +173,17 @@ impl Owner {
         }
     }
 
-    fn answer(&self, request: Request, client: &UnixStream) -> Result<Response> {
+    fn answer(self: &Arc<Self>, request: Request, client: &UnixStream) -> Result<Response> {
         self.state().last_request = Instant::now();
         let folder = &self.folder;
         match request {
-            Request::Get { key } => return Ok(Response::Entry(self.state().index.get(folder, &key)?)),
+            Request::Get { key, scope } => {
+                let local = self.state().index.get(folder, &key)?;
+                return Ok(Response::Entry(match (local, &scope.remote) {
+                    (None, Some(remote)) => with_pulse(client, || self.download(remote, &key, scope.size_limit))?,
+                    (local, _) => local,
+                }));
+            }
             Request::Digests(stamps) => return Ok(Response::Digests(self.state().known_files.get(&stamps)?)),
             Request::Events => return Ok(Response::Events(self.state().journal.events()?)),
             Request::Entries => return with_pulse(client, || Ok(Response::Entries(self.state().index.entries()?))),
@@ -136,16 +191,24 @@ impl Owner {
                 let state = self.state();
                 let mut statistics = state.journal.statistics().clone();
                 (statistics.entries, statistics.bytes) = state.index.extent();
+                statistics.remote.pending_uploads = state.pending.count();
                 return Ok(Response::Statistics(Box::new(statistics)));
             }
-            Request::Put { key, entry, size_limit } => self.state().index.put(folder, &key, entry, size_limit)?,
+            Request::Put { key, entry, scope } => {
+                self.state().index.put(folder, &key, entry, scope.size_limit)?;
+                if let Some(remote) = scope.remote.filter(|remote| remote.writable) {
+                    self.upload_later(&remote, key)?;
+                }
+            }
+            Request::FinishUploads { remote, retry } => with_pulse(client, || self.finish_uploads(&remote, retry))?,
+            Request::CheckRemote(remote) => with_pulse(client, || self.check_remote(&remote))?,
             Request::Remember(files) => self.state().known_files.insert(&files)?,
             Request::Record(event) => self.state().journal.record(&event)?,
             Request::ResetStatistics => self.state().journal.reset()?,
             Request::Collect { size_limit } => with_pulse(client, || {
                 let mut state = self.state();
                 state.index.shrink(folder, size_limit)?;
-                sweep::sweep(folder, &state.index)
+                state.sweep(folder)
             })?,
             Request::Stop => self.leave(|| _ = send(client, &Response::Done)),
         }
@@ -154,7 +217,7 @@ impl Owner {
 
     fn leave(&self, farewell: impl FnOnce()) -> ! {
         let state = self.state();
-        let swept = !state.needs_sweep || sweep::sweep(&self.folder, &state.index).is_ok();
+        let swept = !state.needs_sweep || state.sweep(&self.folder).is_ok();
         if state.database.flush().is_ok() && swept {
             _ = fs::remove_file(self.folder.in_use_marker());
         }
