@@ -26,5 +26,5 @@ pub use error::{Error, Result};
 pub use owner::serve;
 pub use remote::RemoteConfig;
 pub use stamp::{Moment, Stamp};
-pub use statistics::{Counts, Event, Level, Outcome, Statistics};
+pub use statistics::{BuildId, Counts, Event, Level, Outcome, Statistics};
 pub use store::{Content, Store};

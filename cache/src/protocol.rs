@@ -1,7 +1,7 @@
 //! What clients and the owner say to each other.
 
 use crate::entry::encode;
-use crate::{Digest, Entry, Event, Key, RemoteConfig, Stamp, Statistics};
+use crate::{BuildId, Digest, Entry, Event, Key, RemoteConfig, Stamp, Statistics};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::io::{self, Read, Write};
@@ -13,7 +13,7 @@ pub(crate) enum Request {
     Put { key: Key, entry: Entry, scope: Scope },
     Digests(Vec<Stamp>),
     Remember(Vec<(Stamp, Digest)>),
-    Record(Event),
+    Record(BuildId, Event),
     Statistics,
     Events,
     ResetStatistics,
@@ -40,7 +40,7 @@ pub(crate) enum Response {
     Entry(Option<Entry>),
     Digests(Vec<Option<Digest>>),
     Statistics(Box<Statistics>),
-    Events(Vec<Event>),
+    Events(Vec<(BuildId, Event)>),
     Entries(Vec<(Key, Entry)>),
 }
 

@@ -3,6 +3,17 @@
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
+/// Tells one build's events from another's: the process group, which cargo shares with all that it starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BuildId(i32);
+
+impl BuildId {
+    pub(crate) fn current() -> Self {
+        // SAFETY: the call has no arguments and cannot fail.
+        Self(unsafe { libc::getpgrp() })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Level {

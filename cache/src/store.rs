@@ -3,7 +3,7 @@
 use crate::connection::{Connection, wait_for};
 use crate::folder::Folder;
 use crate::protocol::{Request, Response, Scope};
-use crate::{Artifact, Config, Digest, Entry, Error, Event, Key, Moment, Result, Stamp, Statistics, blobs};
+use crate::{Artifact, BuildId, Config, Digest, Entry, Error, Event, Key, Moment, Result, Stamp, Statistics, blobs};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::fs::{self, File, Permissions};
@@ -118,7 +118,7 @@ impl Store {
     }
 
     pub fn record(&self, event: Event) {
-        _ = ask!(self, Request::Record(event));
+        _ = ask!(self, Request::Record(BuildId::current(), event));
     }
 
     /// The hash of each file, read only if the owner does not know its [`Stamp`].
@@ -178,7 +178,7 @@ impl Store {
     }
 
     /// The latest events, oldest first.
-    pub fn events(&self) -> Result<Vec<Event>> {
+    pub fn events(&self) -> Result<Vec<(BuildId, Event)>> {
         ask!(self, Request::Events => Events)
     }
 

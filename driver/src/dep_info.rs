@@ -18,13 +18,16 @@ pub fn add_sources(path: &Path, sources: &Sources) -> Result<()> {
     let (first, rest) = rules.split_once('\n').unwrap_or((&rules, ""));
     let mut text = format!("{first} {}\n{rest}\n", files.join(" "));
     text.extend(files.iter().map(|file| format!("{file}:\n")));
-    for name in &sources.variables {
-        text += &match std::env::var(name) {
-            Ok(value) => {
-                format!("# env-dep:{name}={}\n", value.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r"))
-            }
-            Err(_) => format!("# env-dep:{name}\n"),
-        };
-    }
+    text.extend(sources.variables.iter().map(|name| env_dep(name)));
     fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The line that records a variable's present value.
+pub fn env_dep(name: &str) -> String {
+    match std::env::var(name) {
+        Ok(value) => {
+            format!("# env-dep:{name}={}\n", value.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r"))
+        }
+        Err(_) => format!("# env-dep:{name}\n"),
+    }
 }

@@ -11,6 +11,7 @@ pub mod failure;
 pub mod installation;
 pub mod intercept;
 pub mod invocation;
+pub mod invocation_cache;
 pub mod plan;
 pub mod process;
 pub mod record;

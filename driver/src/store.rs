@@ -5,8 +5,8 @@ use polyrustc_cache::{Config, Store};
 
 /// `None` when the cache is off. An error is a bad setting.
 pub fn config() -> Result<Option<Config>> {
-    // `cargo-poly` owns the store, so that the wrapper holds neither sled nor the remotes' clients.
-    let owner = std::env::current_exe()?.with_file_name("cargo-poly");
+    // `cargo-poly` owns the store, so that the wrapper starts without sled and the remotes' clients.
+    let owner = crate::installation::program("cargo-poly");
     Ok(Config::from_env(vec![owner.into(), "poly".into(), "cache".into(), "serve".into()])?)
 }
 
@@ -16,4 +16,8 @@ pub fn open() -> Result<Option<Store>> {
 }
 
 /// Waits until the remote has what this build stored.
-pub fn finish_uploads() {}
+pub fn finish_uploads() {
+    if let Some(Err(error)) = open().ok().flatten().map(|store| store.finish_uploads(false)) {
+        eprintln!("warning: {error}; `cargo poly cache flush` tries again");
+    }
+}

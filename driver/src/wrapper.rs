@@ -4,7 +4,7 @@ use crate::compilation::Compilation;
 use crate::intercept::linker;
 use crate::invocation::Invocation;
 use crate::record::{LOG_VARIABLE, LogEntry, Record, Source};
-use crate::{dep_info, process};
+use crate::{codegen, dep_info, invocation_cache, process};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::Write;
@@ -48,7 +48,8 @@ fn compile(invocation: Invocation) -> Result<ExitCode> {
         _ = std::fs::remove_file(old);
     }
 
-    let served = compilation.run_uncached()?;
+    let served =
+        if codegen::is_debugging() { compilation.run_uncached() } else { invocation_cache::run(&compilation) }?;
     if !served.status.success() {
         return Ok(process::exit_code(served.status));
     }
@@ -72,13 +73,19 @@ fn compile(invocation: Invocation) -> Result<ExitCode> {
 fn probe(words: &[OsString]) -> Result<ExitCode> {
     let mut command = Command::new(&words[0]);
     command.args(&words[1..]);
-    if words.last().is_none_or(|word| word != "-vV") {
-        return Err(process::become_command(&mut command));
-    }
+    let is_version = words.last().is_some_and(|word| word == "-vV");
+    let mut forward = |text: &[u8]| _ = std::io::stderr().write_all(text);
+    let (status, answer) = match invocation_cache::probes::cached(words) {
+        Some(answer) => {
+            forward(&answer.stderr);
+            (Default::default(), answer.stdout)
+        }
+        None if is_version => process::stream(&mut command, &mut forward)?,
+        None => return Err(process::become_command(&mut command)),
+    };
+    std::io::stdout().write_all(&answer)?;
     // Cargo hashes this answer, so one more line makes it rebuild when the wrapper is turned on or off.
-    let (status, version) = process::stream(&mut command, &mut |line| _ = std::io::stderr().write_all(line))?;
-    std::io::stdout().write_all(&version)?;
-    if status.success() {
+    if is_version && status.success() {
         println!("wrapper: polyrustc");
     }
     Ok(process::exit_code(status))

@@ -1,7 +1,7 @@
 //! The statistics and the latest events.
 
 use crate::entry::encode;
-use crate::{Event, Result, Statistics};
+use crate::{BuildId, Event, Result, Statistics};
 
 const EVENTS_KEPT: u64 = 10_000;
 const STATISTICS: &str = "statistics";
@@ -32,8 +32,8 @@ impl Journal {
         Ok(())
     }
 
-    pub fn record(&mut self, event: &Event) -> Result<()> {
-        self.events.insert(self.next.to_be_bytes(), encode(event))?;
+    pub fn record(&mut self, build: BuildId, event: &Event) -> Result<()> {
+        self.events.insert(self.next.to_be_bytes(), encode(&(build, event)))?;
         if let Some(oldest) = self.next.checked_sub(EVENTS_KEPT) {
             self.events.remove(oldest.to_be_bytes())?;
         }
@@ -41,7 +41,7 @@ impl Journal {
         self.update(|statistics| statistics.count(event))
     }
 
-    pub fn events(&self) -> Result<Vec<Event>> {
+    pub fn events(&self) -> Result<Vec<(BuildId, Event)>> {
         self.events.iter().values().map(|event| Ok(postcard::from_bytes(&event?)?)).collect()
     }
 

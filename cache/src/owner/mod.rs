@@ -203,7 +203,7 @@ impl Owner {
             Request::FinishUploads { remote, retry } => with_pulse(client, || self.finish_uploads(&remote, retry))?,
             Request::CheckRemote(remote) => with_pulse(client, || self.check_remote(&remote))?,
             Request::Remember(files) => self.state().known_files.insert(&files)?,
-            Request::Record(event) => self.state().journal.record(&event)?,
+            Request::Record(build, event) => self.state().journal.record(build, &event)?,
             Request::ResetStatistics => self.state().journal.reset()?,
             Request::Collect { size_limit } => with_pulse(client, || {
                 let mut state = self.state();

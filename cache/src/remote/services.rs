@@ -12,7 +12,7 @@ use url::{Position, Url};
 
 pub(super) fn operator(config: &RemoteConfig) -> Result<Operator> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds far sooner than aws-lc")]
-    _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let url = match config.url.starts_with('/') {
         true => Url::from_file_path(&config.url).ok(),
         false => Url::parse(&config.url).ok(),

@@ -25,6 +25,7 @@ pub fn run() -> Result<()> {
     if findings.iter().all(|(_, finding)| finding.is_ok()) {
         findings.push(("trial build".into(), trial_build()));
     }
+    findings.extend(super::cache::doctor());
 
     let mut out = anstream::stdout();
     for (subject, finding) in &findings {

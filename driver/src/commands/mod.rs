@@ -1,5 +1,6 @@
 //! The subcommands of `cargo poly`.
 
+mod cache;
 mod doctor;
 mod explain;
 mod forward;
@@ -40,6 +41,9 @@ enum Command {
     /// Export nests as editable JSCoP files, and check the edited ones
     #[command(subcommand)]
     Schedule(schedule::Command),
+    /// Look into the build cache, and look after it
+    #[command(subcommand)]
+    Cache(cache::Command),
     /// Check the toolchain, LLVM, the linker and the cache
     Doctor,
 }
@@ -74,6 +78,7 @@ fn run(command: Command, words: &[std::ffi::OsString]) -> Result<ExitCode> {
         Command::Build(_) | Command::Run(_) | Command::Test(_) | Command::Bench(_) => return forward::run(words),
         Command::Explain(arguments) => explain::run(&arguments)?,
         Command::Schedule(command) => schedule::run(&command)?,
+        Command::Cache(command) => cache::run(command)?,
         Command::Doctor => doctor::run()?,
     }
     Ok(ExitCode::SUCCESS)
