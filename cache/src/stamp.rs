@@ -34,9 +34,9 @@ impl Stamp {
         }
     }
 
-    /// Whether the last change was not a write: a folder that was renamed, unlike one that gained a file.
-    pub fn changed_without_write(&self) -> bool {
-        self.changed != self.modified
+    /// True of a folder that was renamed since `moment`, and not of one that gained a file.
+    pub fn changed_without_write_since(&self, moment: Moment) -> bool {
+        !self.predates(moment) && Self { changed: self.modified, ..*self }.predates(moment)
     }
 }
 

@@ -2,7 +2,7 @@
 //! metadata service is consulted.
 
 use super::transport::describe;
-use super::{RemoteConfig, Service};
+use super::{RemoteConfig, Service, TIMEOUT};
 use crate::{Error, Result};
 use opendal::services::{Fs, Ghac, Redis, S3, Webdav};
 use opendal::{HttpTransporter, OperationContext, Operator};
@@ -45,6 +45,7 @@ pub(super) fn operator(config: &RemoteConfig) -> Result<Operator> {
         Service::Redis => {
             let database = Some(path.trim_matches('/')).filter(|number| !number.is_empty()).unwrap_or("0");
             let database = database.parse().map_err(|_| unusable("its URL's path is not a database number"))?;
+            log_in_to_redis(&server, &user, &password)?;
             Operator::new(Redis::default().endpoint(&server).username(&user).password(&password).db(database))
         }
         Service::WebDav => {
@@ -79,6 +80,17 @@ pub(super) fn operator(config: &RemoteConfig) -> Result<Operator> {
     let client = reqwest::Client::builder().build().map_err(|_| unusable("no TLS certificates could be loaded"))?;
     let transport = HttpTransporter::new(ReqwestTransport::new(client));
     Ok(operator.with_context(OperationContext::new().with_http_transport(transport)))
+}
+
+/// OpenDAL keeps trying when the server refuses, which would look like silence.
+fn log_in_to_redis(server: &str, user: &str, password: &str) -> Result<()> {
+    let greet = || {
+        let mut connection = redis::Client::open(server)?.get_connection_with_timeout(TIMEOUT)?;
+        connection.set_read_timeout(Some(TIMEOUT))?;
+        let credentials: Vec<_> = [user, password].into_iter().filter(|word| !word.is_empty()).collect();
+        redis::cmd(if credentials.is_empty() { "PING" } else { "AUTH" }).arg(credentials).exec(&mut connection)
+    };
+    greet().map_err(|error| describe(opendal::Error::new(opendal::ErrorKind::Unexpected, "").set_source(error)))
 }
 
 fn unusable(reason: &str) -> Error {

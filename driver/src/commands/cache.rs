@@ -147,6 +147,10 @@ fn why(store: &Store, filter: Option<&str>, json: bool) -> Result<()> {
         if !is_wanted || !seen.insert((level == Level::Bitcode, subject.clone())) {
             continue;
         }
+        if level == Level::Invocation && matches!(outcome, Outcome::Hit { .. }) {
+            // Its back end did not run, so what the back end last said is out of date.
+            seen.extend(subject.split(' ').next().map(|name| (true, name.to_owned())));
+        }
         let (outcome, reason) = match outcome {
             Outcome::Hit { .. } | Outcome::Audited { difference: None } => continue,
             Outcome::Miss { reason } => ("miss", reason),

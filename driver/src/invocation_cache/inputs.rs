@@ -80,7 +80,8 @@ impl Inputs {
         for folder in folders {
             let Ok(metadata) = fs::symlink_metadata(&folder) else { continue };
             let stamp = Stamp::of(&metadata);
-            let swapped = !stamp.predates(started) && (metadata.is_symlink() || stamp.changed_without_write());
+            let swapped =
+                metadata.is_symlink() && !stamp.predates(started) || stamp.changed_without_write_since(started);
             ensure!(!swapped, "the folder {} changed during the compile", folder.display());
         }
         Ok(())

@@ -28,8 +28,10 @@ pub fn cached(command: &[OsString]) -> Option<Answer> {
 }
 
 /// Cargo's question for file names and `cfg`s, with nothing on standard input and no flag that reads a file or the CPU.
+/// The answer would repeat the value of a `--cfg`, which may be secret.
 fn describes_target(arguments: &[&str]) -> bool {
-    let is_plain = |word: &&str| !word.contains(['@', '/', '.']) && !word.contains("native") && !word.starts_with("-Z");
+    let is_plain =
+        |word: &&str| !word.contains(['@', '/', '.', '"']) && !word.contains("native") && !word.starts_with("-Z");
     let no_source = std::fs::read_link("/proc/self/fd/0").is_ok_and(|input| input.as_os_str() == "/dev/null");
     arguments.starts_with(&["-", "--crate-name", "___", "--print=file-names"])
         && arguments.iter().all(is_plain)

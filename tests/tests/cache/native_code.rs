@@ -18,7 +18,8 @@ fn build_script(instructions: &[String]) -> String {
 #[test]
 fn c_code_bundled_in_an_indirect_dependency_reaches_the_program() {
     for lto in ["false", "true"] {
-        let project = program_and_library("fn main() { print!(\"{}\", part::get()) }", "pub fn get() -> i32 { x::number() }");
+        let project =
+            program_and_library("fn main() { print!(\"{}\", part::get()) }", "pub fn get() -> i32 { x::number() }");
         project.package("part", "part", "[dependencies]\nx = { path = \"../x\" }");
         let search = format!("rustc-link-search=native={}", project.path("c").display());
         project.package("x", "x", "").write("x/src/lib.rs", CALLER);

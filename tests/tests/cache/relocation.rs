@@ -39,7 +39,8 @@ fn another_checkout_hits_and_owes_nothing_to_the_first() {
     let moved = build();
     assert_eq!((hits(&moved), moved.run("app").as_str()), (vec!["app", "build_script_build", "part"], "1"));
     let old_place = first.path("").display().to_string().replace("my project/", "");
-    let dep_infos = files_under(&second.path("target")).into_iter().filter(|file| file.extension() == Some("d".as_ref()));
+    let dep_infos =
+        files_under(&second.path("target")).into_iter().filter(|file| file.extension() == Some("d".as_ref()));
     assert_eq!(dep_infos.filter(|file| holds(file, &old_place)).collect::<Vec<_>>(), [""; 0].map(PathBuf::from));
     assert_eq!(build().compiled(), [""; 0]);
     second.write("part/template", "pub const N: u8 = 2;");
@@ -50,8 +51,14 @@ fn another_checkout_hits_and_owes_nothing_to_the_first() {
 fn a_path_that_the_program_can_see_is_always_its_own() {
     let cases = [
         // Only in the library's metadata.
-        program_and_library("fn main() { print!(\"{}\", part::P) }", "pub const P: &str = env!(\"CARGO_MANIFEST_DIR\");"),
-        with_generated_library("fn main() { print!(\"{}\", part::place()) }", "pub fn place() -> &'static str { file!() }"),
+        program_and_library(
+            "fn main() { print!(\"{}\", part::P) }",
+            "pub const P: &str = env!(\"CARGO_MANIFEST_DIR\");",
+        ),
+        with_generated_library(
+            "fn main() { print!(\"{}\", part::place()) }",
+            "pub fn place() -> &'static str { file!() }",
+        ),
         // Only in the dependant's instance of a generic function.
         with_generated_library(
             "fn main() { print!(\"{}\", part::place::<u8>()) }",
@@ -73,7 +80,8 @@ fn a_restored_library_hands_on_relative_locations() {
     let first = program_and_library("fn main() {}", library);
     let second = copy_of(&first);
     first.wrapped().build();
-    let build = sharing(second.write("src/main.rs", "fn main() { print!(\"{}\", part::place::<u8>()) }"), &first).build();
+    let build =
+        sharing(second.write("src/main.rs", "fn main() { print!(\"{}\", part::place::<u8>()) }"), &first).build();
     assert_eq!((hits(&build), build.run("app").as_str()), (vec!["part"], "part/src/lib.rs"));
 }
 

@@ -173,7 +173,10 @@ fn a_remote_that_answers_slowly_is_given_up() {
             std::thread::spawn(move || {
                 servers::read_request(&stream);
                 std::thread::sleep(std::time::Duration::from_millis(1600));
-                std::io::Write::write_all(&mut stream, b"HTTP/1.1 404 -\r\ncontent-length: 0\r\nconnection: close\r\n\r\n")
+                std::io::Write::write_all(
+                    &mut stream,
+                    b"HTTP/1.1 404 -\r\ncontent-length: 0\r\nconnection: close\r\n\r\n",
+                )
             });
         }
     });

@@ -20,7 +20,8 @@ fn flip_bytes(file: &Path) {
 fn a_damaged_or_vanished_blob_is_a_miss() {
     let project = two_crates();
     project.wrapped().build();
-    let damages: [fn(&Path); 3] = [flip_bytes, |file| fs::write(file, "").unwrap(), |file| fs::remove_file(file).unwrap()];
+    let damages: [fn(&Path); 3] =
+        [flip_bytes, |file| fs::write(file, "").unwrap(), |file| fs::remove_file(file).unwrap()];
     for damage in damages {
         // Only outputs: their entries are found, and fail half-way.
         let large = blobs(&project).into_iter().filter(|blob| holds(blob, "\x7fELF"));
@@ -111,7 +112,8 @@ fn an_entry_cannot_write_outside_its_crate() {
     project.wrapped().build();
     let store = super::store::open(&project, u64::MAX);
     for (key, mut entry) in store.entries().unwrap() {
-        if let Some((name, artifact)) = entry.artifacts.clone().into_iter().find(|(name, _)| name.starts_with("file:")) {
+        if let Some((name, artifact)) = entry.artifacts.clone().into_iter().find(|(name, _)| name.starts_with("file:"))
+        {
             entry.artifacts.insert(name.replace("file:", "file:../escaped-"), artifact);
             store.commit(&key, &entry).unwrap();
         }

@@ -42,7 +42,8 @@ fn start(command_line: &str, configuration: &str, port: u16) -> Server {
     command.args(&words[1..]).current_dir(&folder).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
     command.env("HOME", folder.path()).env("AWS_EC2_METADATA_DISABLED", "true");
     let process = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-    let process = process.unwrap_or_else(|error| panic!("cannot start {}; `cargo xtask test` installs it: {error}", words[0]));
+    let process =
+        process.unwrap_or_else(|error| panic!("cannot start {}; `cargo xtask test` installs it: {error}", words[0]));
     let mut server = Server { process, _folder: folder };
     wait_until(words[0], || {
         assert!(server.process.try_wait().unwrap().is_none(), "{} ended", words[0]);
@@ -67,14 +68,26 @@ pub fn redis() -> (Server, Variables) {
 
 pub fn webdav() -> (Server, Variables) {
     let [port] = free_ports();
-    let server = start(&format!("rclone serve webdav . --config config --addr 127.0.0.1:{port} --user ci --pass {PASSWORD}"), "", port);
-    (server, vec![("POLY_REMOTE", format!("http://ci@127.0.0.1:{port}/a%20team")), ("POLY_REMOTE_PASSWORD", PASSWORD.into())])
+    let server = start(
+        &format!("rclone serve webdav . --config config --addr 127.0.0.1:{port} --user ci --pass {PASSWORD}"),
+        "",
+        port,
+    );
+    (
+        server,
+        vec![
+            ("POLY_REMOTE", format!("http://ci@127.0.0.1:{port}/a%20team")),
+            ("POLY_REMOTE_PASSWORD", PASSWORD.into()),
+        ],
+    )
 }
 
 /// SeaweedFS makes a bucket when an administrator first writes to it.
 pub fn s3() -> (Server, Variables) {
     let ports: [u16; 8] = free_ports();
-    let names = ["s3", "master", "volume", "filer"].iter().flat_map(|part| [format!("{part}.port"), format!("{part}.port.grpc")]);
+    let names = ["s3", "master", "volume", "filer"]
+        .iter()
+        .flat_map(|part| [format!("{part}.port"), format!("{part}.port.grpc")]);
     let options: String = names.zip(ports).map(|(name, port)| format!(" -{name}={port}")).collect();
     let command_line = format!(
         "weed server -dir=. -ip=127.0.0.1 -master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=64 \

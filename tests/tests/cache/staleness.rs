@@ -36,7 +36,7 @@ fn an_audit_catches_a_macro_that_was_wrongly_called_pure() {
     let project = project_with_macro("reader");
     let vouching = || afresh(&project).env("POLY_PURE_MACROS", "other,reader");
     vouching().build();
-    assert_eq!(hits(&vouching().build()), ["app", "part", "reader"]);
+    assert_eq!(hits(&vouching().build()), ["app", "part", "reader"], "{}", cache_command(&project, &["why"]));
 
     project.write("word", "two");
     assert_eq!(afresh(&project).build().run("app"), "two", "the entry is not for those who do not vouch");
@@ -126,7 +126,7 @@ fn a_file_that_only_the_assembler_reads_is_not_overlooked() {
         fn main() { print!("{}", LETTER as char) }"#;
     let project = Project::program(main);
     for letter in ["a", "b"] {
-        assert_eq!(afresh(project.write("letter", letter)).build().run("app"), letter);
+        assert_eq!(afresh(project.write("letter", letter)).env("POLY_OPTIMIZE", "off").build().run("app"), letter);
     }
 }
 
