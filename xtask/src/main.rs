@@ -1,1 +1,39 @@
-fn main() {}
+//! Tasks for a checkout of polyrustc. Each does its own set-up.
+
+mod bench;
+mod checkout;
+mod command;
+mod fuzz;
+mod machine;
+mod manual;
+mod packages;
+mod progress;
+mod records;
+mod table;
+mod test;
+
+use clap::Parser;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about)]
+enum Task {
+    /// Build an example with and without polyrustc, check that the results agree, and print the speed-ups
+    Demo(checkout::Tool),
+    /// Run the lints and all tests
+    Test,
+    /// Measure polyrustc beside its peers
+    Bench(bench::Options),
+    /// Compare random loop nests with and without the optimizer. POLY_* variables apply
+    Fuzz(fuzz::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Demo(tool) => bench::demo(&tool),
+        Task::Test => test::run(),
+        Task::Bench(options) => bench::run(&options),
+        Task::Fuzz(options) => fuzz::run(&options),
+    };
+    outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
