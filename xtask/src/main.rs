@@ -1,6 +1,8 @@
 //! Tasks for a checkout of polyrustc. Each does its own set-up.
 
 mod bench;
+mod cache_servers;
+mod cache_stress;
 mod checkout;
 mod command;
 mod fuzz;
@@ -26,6 +28,8 @@ enum Task {
     Bench(bench::Options),
     /// Compare random loop nests with and without the optimizer. POLY_* variables apply
     Fuzz(fuzz::Options),
+    /// Run concurrent builds on one cache while killing processes and damaging files
+    Stress(cache_stress::Options),
 }
 
 fn main() -> ExitCode {
@@ -34,6 +38,7 @@ fn main() -> ExitCode {
         Task::Test => test::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
+        Task::Stress(options) => cache_stress::run(&options),
     };
     outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

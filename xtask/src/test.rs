@@ -29,5 +29,6 @@ pub fn run() -> Result<()> {
         }
     }
     progress::step("cargo test");
-    cargo(root()).args(["test", "--locked", "--workspace", "--no-fail-fast"]).run()
+    cargo(root()).args(["test", "--locked", "--workspace", "--no-fail-fast"]).run()?;
+    crate::cache_servers::test()
 }

@@ -1,6 +1,7 @@
 //! Measures polyrustc beside its peers. `docs/performance.md` describes the method.
 
 mod build;
+mod build_cache;
 mod chart;
 mod compile_time;
 mod controls;
@@ -38,6 +39,10 @@ enum Part {
     CompileTime,
     /// Each position, cleanup and expansion setting
     Controls,
+    /// Warm builds beside sccache and kache, and a hit in a large store
+    BuildCache,
+    /// What the cache adds to a cold build
+    CacheOverhead,
 }
 
 #[derive(clap::Args)]
@@ -150,6 +155,8 @@ fn measure(bench: &Bench, part: Part, record: bool) -> Result<Vec<Table>> {
         Part::Variants => Ok(vec![controls::variants(bench)?]),
         Part::Sizes => sizes::tables(bench),
         Part::CompileTime => compile_time::tables(bench),
+        Part::BuildCache => build_cache::warm(bench),
+        Part::CacheOverhead => build_cache::cold(bench),
         Part::Controls => Ok(vec![controls::sweep(bench)?]),
     }
 }
