@@ -5,11 +5,14 @@ mod cache_servers;
 mod cache_stress;
 mod checkout;
 mod command;
+mod dist;
+mod ecosystem;
 mod fuzz;
 mod machine;
 mod manual;
 mod packages;
 mod progress;
+mod published;
 mod records;
 mod table;
 mod test;
@@ -30,6 +33,12 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Run concurrent builds on one cache while killing processes and damaging files
     Stress(cache_stress::Options),
+    /// Run the test suites of crates from crates.io with and without polyrustc
+    Ecosystem(ecosystem::Options),
+    /// Install polyrustc and `cargo poly`
+    Install(dist::InstallOptions),
+    /// Pack the programs and the manual into an archive, and try it out
+    Dist(dist::Options),
 }
 
 fn main() -> ExitCode {
@@ -39,6 +48,9 @@ fn main() -> ExitCode {
         Task::Bench(options) => bench::run(&options),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Stress(options) => cache_stress::run(&options),
+        Task::Ecosystem(options) => ecosystem::run(&options),
+        Task::Install(options) => dist::install(&options),
+        Task::Dist(options) => dist::run(&options),
     };
     outcome.inspect_err(|error| eprintln!("error: {error:#}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
