@@ -3,6 +3,7 @@
 use crate::invocation::Invocation;
 use crate::settings::CrateSettings;
 use polyrustc_optimizer::backend::job::{CodeModel, Level, Options, Output, Relocation};
+use std::path::Path;
 
 const TARGETS: &[&str] = &["x86_64-unknown-linux-gnu", "x86_64-unknown-linux-musl", "host-tuple"];
 
@@ -126,6 +127,12 @@ impl Plan {
             strip_debug_info: settings.locate && !has_debug_info(invocation),
             output,
         };
+        // No cache key would cover the file.
+        let names_file =
+            |word: &&String| word.starts_with('@') || word.split('=').any(|part| Path::new(part).is_file());
+        if let Some(argument) = options.llvm_arguments.iter().find(names_file) {
+            return Err(unsupported(&format!("-C llvm-args={argument}")));
+        }
         let linker = match (invocation.codegen("linker"), invocation.codegen("linker-flavor")) {
             (Some(linker), _) => linker,
             (None, None | Some("gcc")) => "cc",
@@ -138,7 +145,7 @@ impl Plan {
 fn check_flags(invocation: &Invocation) -> Result<(), String> {
     let programs = invocation.program.iter().filter(|word| !word.as_encoded_bytes().starts_with(b"+"));
     if programs.count() > 1 {
-        return Err(format!("rustc runs under `{}`", std::path::Path::new(&invocation.program[0]).display()));
+        return Err(format!("rustc runs under `{}`", Path::new(&invocation.program[0]).display()));
     }
     if let Some(target) = invocation.value("target").filter(|target| !TARGETS.contains(target)) {
         return Err(format!("the target `{target}` is not Linux on x86-64"));

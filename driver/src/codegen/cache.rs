@@ -19,7 +19,7 @@ pub fn get(store: &Store, key: &Key) -> Option<(Product, Duration)> {
     let read = |name: &str| store.read(entry.artifacts.get(name)?).ok();
     let nests = serde_json::from_slice(&read("nests")?).ok()?;
     let files = (0..entry.artifacts.len() - 1).map(|index| read(&index.to_string())).collect::<Option<_>>()?;
-    Some((Product { files, nests }, entry.cost))
+    Some((Product { files, nests, has_hidden_inputs: false }, entry.cost))
 }
 
 pub fn put(store: &Store, key: &Key, product: &Product, cost: Duration) -> anyhow::Result<()> {

@@ -1,8 +1,7 @@
 //! The folder through which the wrapper and the back end's process talk. Running the back end on it again repeats the job.
 
 use anyhow::Result;
-use polyrustc_optimizer::backend::job::Job;
-use polyrustc_optimizer::report::NestReport;
+use polyrustc_optimizer::backend::job::{Job, Product};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::fs;
@@ -12,7 +11,7 @@ pub struct Exchange<'a>(pub &'a Path);
 
 #[derive(Serialize, Deserialize)]
 pub enum Reply {
-    Done(Vec<NestReport>),
+    Done(Product),
     BadSetting(String),
 }
 
@@ -25,12 +24,15 @@ impl Exchange<'_> {
         self.read("request")
     }
 
-    pub fn write_reply(&self, reply: &Reply, files: &[Vec<u8>]) -> Result<()> {
-        self.write("reply", reply, files)
+    pub fn write_reply(&self, reply: &Reply) -> Result<()> {
+        self.write("reply", reply, if let Reply::Done(product) = reply { &product.files[..] } else { &[] })
     }
 
-    pub fn read_reply(&self) -> Result<(Reply, Vec<Vec<u8>>)> {
-        self.read("reply")
+    pub fn read_reply(&self) -> Result<Reply> {
+        Ok(match self.read("reply")? {
+            (Reply::Done(product), files) => Reply::Done(Product { files, ..product }),
+            (other, _) => other,
+        })
     }
 
     fn write(&self, name: &str, message: &impl Serialize, files: &[impl AsRef<[u8]>]) -> Result<()> {

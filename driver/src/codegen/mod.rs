@@ -53,8 +53,9 @@ impl Codegen {
         let imports = if job.own_functions.is_some() { Default::default() } else { self.accessors.imports_for(module) };
         let inputs: Vec<_> = [module].into_iter().chain(imports.modules.iter().map(Vec::as_slice)).collect();
         match self.run_cached(&Job::Compile(job.clone().into()), &inputs) {
-            Ok((Product { files, nests }, was_cached)) => {
-                Ok((files, Account { nests, fallback: None, was_cached, is_provisional: imports.is_incomplete }))
+            Ok((Product { files, nests, has_hidden_inputs }, was_cached)) => {
+                let is_provisional = imports.is_incomplete || has_hidden_inputs;
+                Ok((files, Account { nests, fallback: None, was_cached, is_provisional }))
             }
             Err(Failure::Broken(cause)) => {
                 let job = Compile { settings: Settings { optimize: Optimize::Off, ..Settings::default() }, ..job };
@@ -88,6 +89,10 @@ impl Codegen {
         }
         let start = Instant::now();
         let product = self.run(job, inputs)?;
+        if product.has_hidden_inputs {
+            record(Outcome::Uncacheable { reason: "its assembly includes a file".into() });
+            return Ok((product, false));
+        }
         _ = cache::put(&store, &key, &product, start.elapsed());
         record(Outcome::Miss { reason: "this code has not been compiled with these settings".into() });
         Ok((product, false))
@@ -106,8 +111,8 @@ impl Codegen {
             return Err(Failure::Broken(describe_crash(&output)));
         }
         match exchange.read_reply()? {
-            (Reply::Done(nests), files) => Ok(Product { files, nests }),
-            (Reply::BadSetting(message), _) => Err(Failure::BadSetting(message)),
+            Reply::Done(product) => Ok(product),
+            Reply::BadSetting(message) => Err(Failure::BadSetting(message)),
         }
     }
 

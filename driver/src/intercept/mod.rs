@@ -152,6 +152,8 @@ impl<'a> Interception<'a> {
         flags.retain(|flag| !flag.is_codegen(&["codegen-units", "linker", "linker-plugin-lto", "lto"]));
         let shim = format!("linker={}", self.shim.display());
         let mut ours = vec!["linker-plugin-lto", "no-prepopulate-passes", "codegen-units=1", &shim];
+        // The order of a value's uses breaks ties in LLVM's passes, and bitcode does not keep it by default.
+        ours.push("llvm-args=-preserve-bc-uselistorder");
         // Under thin LTO rustc would leave the dependencies' bitcode to the linker.
         ours.extend(self.plan.lto.then_some("lto=fat"));
         ours.extend(self.plan.options.strip_debug_info.then_some("debuginfo=line-tables-only"));

@@ -11,24 +11,22 @@ use std::collections::HashSet;
 /// The most unoptimized instructions and constants in an accessor, with all that is private to it.
 const LARGEST: usize = 400;
 
-/// A module that defines the accessors alone.
-pub fn export(module: Module) -> Result<Option<Vec<u8>>, Error> {
+/// A module that defines the accessors alone, from one that was parsed lazily.
+pub fn export(module: &Module) -> Result<Option<Vec<u8>>, Error> {
     let accessors: Vec<_> = module.get_functions().filter(|function| is_accessor(*function)).collect();
     if accessors.is_empty() {
-        std::mem::forget(module);
         return Ok(None);
     }
     let kept: HashSet<_> = accessors.iter().copied().map(Value::of).collect();
-    for global in llvm::globals(&module) {
+    for global in llvm::globals(module) {
         llvm::remove_comdat(global);
         if global.get_linkage() == Linkage::Appending {
-            // SAFETY: nothing refers to `llvm.used` and its like.
-            unsafe { global.delete() };
+            llvm::delete_unused(global);
         } else if !global.is_declaration() && !llvm::is_local(global) && !kept.contains(&Value::of(global)) {
             global.set_linkage(Linkage::AvailableExternally);
         }
     }
-    forget(&module)?;
+    forget(module)?;
     module.set_inline_assembly("");
     module.strip_debug_info();
     module.verify().map_err(llvm::internal)?;
@@ -73,6 +71,7 @@ struct Copy<'ctx> {
 
 impl<'ctx> Copy<'ctx> {
     fn admits_body(&mut self, function: FunctionValue<'ctx>) -> bool {
+        llvm::read_body(function);
         llvm::instructions(function).all(|instruction| {
             let callee = instruction.callee();
             let admits_callee = match callee.map(Value::kind) {

@@ -2,21 +2,36 @@
 
 use super::job::{Options, Output};
 use super::llvm::{self, Value};
-use super::sections;
+use super::partition::Partition;
+use super::{forks, sections};
 use crate::transform::Error;
 use inkwell::module::Module;
 use inkwell::targets::{FileType, TargetMachine};
+use jobserver::Client;
 use std::fmt::Write;
 
-pub fn emit(module: &Module, machine: &TargetMachine, options: &Options) -> Result<Vec<Vec<u8>>, Error> {
-    match options.output {
+pub fn emit(module: &Module, machine: &TargetMachine, options: &Options, jobs: &Client) -> Result<Vec<Vec<u8>>, Error> {
+    let embedded = match options.output {
         Output::Nothing => return Ok(Vec::new()),
         Output::Bitcode => return Ok(vec![bitcode_with_summary(module)?]),
-        Output::ObjectWithBitcode => embed(module, &bitcode_with_summary(&module.clone())?),
-        Output::Object => {}
+        Output::ObjectWithBitcode => Some(bitcode_with_summary(&module.clone())?),
+        Output::Object => None,
+    };
+    let finish = || {
+        sections::separate(module, options);
+        object(module, machine)
+    };
+    // rustc's LTO wants bitcode in each object of an rlib, so such a module stays whole.
+    if let Some(bitcode) = embedded {
+        embed(module, &bitcode);
+        return Ok(vec![finish()?]);
     }
-    sections::separate(module, options);
-    Ok(vec![object(module, machine)?])
+    let partition = Partition::of(module);
+    if partition.parts == 1 {
+        return Ok(vec![finish()?]);
+    }
+    let part = |part| partition.keep_only(module, part).and_then(|()| finish()).map_err(|error| error.to_string());
+    forks::each(partition.parts, jobs, part).map_err(llvm::internal)
 }
 
 fn object(module: &Module, machine: &TargetMachine) -> Result<Vec<u8>, Error> {

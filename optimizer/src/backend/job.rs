@@ -66,8 +66,12 @@ pub enum Output {
     Nothing,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Product {
+    /// These travel beside the rest, as they are.
+    #[serde(skip)]
     pub files: Vec<Vec<u8>>,
     pub nests: Vec<NestReport>,
+    /// The assembler reads files that no cache key covers.
+    pub has_hidden_inputs: bool,
 }

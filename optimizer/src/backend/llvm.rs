@@ -10,8 +10,8 @@ use llvm_sys::core::*;
 use llvm_sys::error::{LLVMDisposeErrorMessage, LLVMGetErrorMessage};
 use llvm_sys::prelude::{LLVMDiagnosticInfoRef, LLVMValueRef};
 use llvm_sys::transforms::pass_builder::*;
-use llvm_sys::{LLVMDiagnosticSeverity, LLVMOpcode};
-use std::ffi::{CStr, CString, c_void};
+use llvm_sys::{LLVMDiagnosticSeverity, LLVMOpcode, LLVMTypeKind};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::marker::PhantomData;
 
 pub fn internal(cause: impl ToString) -> Error {
@@ -36,6 +36,29 @@ pub fn set_options(options: &[&str]) {
 
 pub fn parse<'ctx>(context: &'ctx Context, bitcode: &[u8]) -> Result<Module<'ctx>, Error> {
     Module::parse_bitcode_from_buffer(&MemoryBuffer::create_from_memory_range(bitcode, ""), context).map_err(internal)
+}
+
+/// A function's body is read only by [`read_body`]. Until then it looks empty.
+pub fn parse_lazily<'ctx>(context: &'ctx Context, bitcode: &[u8]) -> Result<Module<'ctx>, Error> {
+    let buffer = std::mem::ManuallyDrop::new(MemoryBuffer::create_from_memory_range_copy(bitcode, ""));
+    let mut module = std::ptr::null_mut();
+    // SAFETY: the module takes over the buffer, and is used only if it was made.
+    unsafe {
+        match llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2(context.raw(), buffer.as_mut_ptr(), &mut module) {
+            0 => Ok(Module::new(module)),
+            _ => Err(internal("the bitcode cannot be read")),
+        }
+    }
+}
+
+/// The C API has no call for this, but a pass manager does it first, even one without passes.
+pub fn read_body(function: FunctionValue) {
+    // SAFETY: the manager is of the function's own module, and is freed after its one use.
+    unsafe {
+        let manager = LLVMCreateFunctionPassManagerForModule(LLVMGetGlobalParent(function.as_value_ref()));
+        LLVMRunFunctionPassManager(manager, function.as_value_ref());
+        LLVMDisposePassManager(manager);
+    }
 }
 
 /// Runs a pass list with rustc's tuning.
@@ -124,15 +147,77 @@ pub fn remove_comdat(global: GlobalValue) {
     unsafe { llvm_sys::comdat::LLVMSetComdat(global.as_value_ref(), std::ptr::null_mut()) }
 }
 
-/// What each alias stands for.
-pub fn aliasees<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+/// For `llvm.used` and its like, to which nothing refers.
+pub fn delete_unused(variable: GlobalValue) {
+    // SAFETY: deleting is sound once there is no use.
+    unsafe {
+        assert!(LLVMGetFirstUse(variable.as_value_ref()).is_null());
+        variable.delete();
+    }
+}
+
+/// What `global_asm!` and naked functions leave.
+pub fn assembly(module: &Module) -> String {
+    // SAFETY: LLVM gives the length of the text that it points to.
+    String::from_utf8_lossy(&unsafe { copy(|length| LLVMGetModuleInlineAsm(module.as_mut_ptr(), length)) }).into()
+}
+
+/// # Safety
+/// `get` must write the length of the bytes that it returns.
+unsafe fn copy(get: impl FnOnce(&mut usize) -> *const c_char) -> Vec<u8> {
+    let mut length = 0;
+    let start = get(&mut length);
+    // SAFETY: the caller's promise. The pointer may be null when there is nothing to read.
+    if length == 0 { Vec::new() } else { unsafe { std::slice::from_raw_parts(start.cast(), length) }.to_vec() }
+}
+
+pub fn has_metadata(variable: GlobalValue) -> bool {
+    let mut count = 0;
+    // SAFETY: the copy is freed at once.
+    unsafe { LLVMDisposeValueMetadataEntries(LLVMGlobalCopyAllMetadata(variable.as_value_ref(), &mut count)) };
+    count > 0
+}
+
+/// Empties each compile unit's lists of enumerations and variables, which are described whether or not they are used.
+pub fn forget_variables_in_debug_info(module: &Module) {
+    const ENUMERATIONS: u32 = 4;
+    const VARIABLES: u32 = 6;
+    for unit in module.get_global_metadata("llvm.dbg.cu") {
+        for list in [ENUMERATIONS, VARIABLES] {
+            // SAFETY: a compile unit has these operands, and either may be null.
+            unsafe { LLVMReplaceMDNodeOperandWith(unit.as_value_ref(), list, std::ptr::null_mut()) }
+        }
+    }
+}
+
+/// Each alias, and what it stands for.
+pub fn aliases<'ctx>(module: &Module<'ctx>) -> Vec<(GlobalValue<'ctx>, Value<'ctx>)> {
     // SAFETY: walks the module's own list until its end.
     unsafe {
         let present = |alias: LLVMValueRef| (!alias.is_null()).then_some(alias);
         let first = present(LLVMGetFirstGlobalAlias(module.as_mut_ptr()));
         let aliases = std::iter::successors(first, |alias| present(LLVMGetNextGlobalAlias(*alias)));
-        aliases.map(|alias| Value(LLVMAliasGetAliasee(alias), PhantomData)).collect()
+        aliases.map(|alias| (GlobalValue::new(alias), Value(LLVMAliasGetAliasee(alias), PhantomData))).collect()
     }
+}
+
+/// The C API cannot delete an alias. This leaves it private and unused, for `globaldce`.
+pub fn replace_with_declaration(module: &Module, alias: GlobalValue) {
+    let name = alias.get_name().to_owned();
+    alias.set_name("");
+    // SAFETY: the declaration has the alias's type, and both are pointers.
+    unsafe {
+        let kind = LLVMGlobalGetValueType(alias.as_value_ref());
+        let add = if LLVMGetTypeKind(kind) == LLVMTypeKind::LLVMFunctionTypeKind {
+            |module, kind, name| LLVMAddFunction(module, name, kind)
+        } else {
+            |module, kind, name| LLVMAddGlobal(module, kind, name)
+        };
+        let declaration = add(module.as_mut_ptr(), kind, name.as_ptr());
+        GlobalValue::new(declaration).set_visibility(alias.get_visibility());
+        LLVMReplaceAllUsesWith(alias.as_value_ref(), declaration);
+    }
+    alias.set_linkage(Linkage::Private);
 }
 
 /// Any value, as a node in the graph of operands.
@@ -171,6 +256,11 @@ impl<'ctx> Value<'ctx> {
         }
     }
 
+    pub fn as_global(self) -> Option<GlobalValue<'ctx>> {
+        // SAFETY: made only after the test for its class.
+        unsafe { (!LLVMIsAGlobalValue(self.0).is_null()).then(|| GlobalValue::new(self.0)) }
+    }
+
     /// Those of an instruction or a constant. A variable's one operand is its initializer.
     pub fn operands(self) -> impl Iterator<Item = Self> {
         // SAFETY: only users are asked, and only for the operands that they have.
@@ -191,15 +281,17 @@ impl<'ctx> Value<'ctx> {
 
     /// The contents of a constant array of bytes.
     pub fn bytes(self) -> Option<Vec<u8>> {
-        // SAFETY: LLVM gives the length of the data that it points to.
-        unsafe {
-            if LLVMIsAConstantDataArray(self.0).is_null() {
-                return None;
-            }
-            let mut length = 0;
-            let start = LLVMGetAsString(self.0, &mut length);
-            Some(std::slice::from_raw_parts(start.cast(), length).to_vec())
-        }
+        // SAFETY: asked only after the test for its class.
+        unsafe { (!LLVMIsAConstantDataArray(self.0).is_null()).then(|| copy(|length| LLVMGetAsString(self.0, length))) }
+    }
+
+    /// The text of an `asm!`.
+    pub fn assembly(self) -> Option<String> {
+        // SAFETY: asked only after the test for its class.
+        let text = unsafe {
+            (!LLVMIsAInlineAsm(self.0).is_null()).then(|| copy(|length| LLVMGetInlineAsmAsmString(self.0, length)))
+        };
+        text.map(|text| String::from_utf8_lossy(&text).into())
     }
 }
 

@@ -2,10 +2,12 @@
 
 mod accessors;
 mod emit;
+mod forks;
 pub mod job;
 mod kernels;
 mod llvm;
 mod machine;
+mod partition;
 mod sections;
 mod whole_program;
 
@@ -15,6 +17,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::targets::TargetMachine;
 use job::{Compile, Job, Level, Output, Product};
+use jobserver::Client;
 use std::mem::ManuallyDrop;
 
 pub use llvm::version as llvm_version;
@@ -23,18 +26,25 @@ pub use llvm::version as llvm_version;
 pub const STACK_SIZE: usize = 256 << 20;
 
 /// Runs one job. LLVM's options are global and its memory is left to the system, so a process runs one job only.
-pub fn run(job: &Job, bitcode: &[u8], imports: &[Vec<u8>]) -> Result<Product, Error> {
+pub fn run(job: &Job, bitcode: &[u8], imports: &[Vec<u8>], jobs: &Client) -> Result<Product, Error> {
     let context = ManuallyDrop::new(Context::create());
     match job {
         Job::ExportAccessors => {
-            let files = accessors::export(llvm::parse(&context, bitcode)?)?.into_iter().collect();
-            Ok(Product { files, nests: Vec::new() })
+            let module = ManuallyDrop::new(llvm::parse_lazily(&context, bitcode)?);
+            let files = accessors::export(&module)?.into_iter().collect();
+            Ok(Product { files, ..Product::default() })
         }
-        Job::Compile(job) => compile(&context, job, bitcode, imports),
+        Job::Compile(job) => compile(&context, job, bitcode, imports, jobs),
     }
 }
 
-fn compile(context: &Context, job: &Compile, bitcode: &[u8], imports: &[Vec<u8>]) -> Result<Product, Error> {
+fn compile(
+    context: &Context,
+    job: &Compile,
+    bitcode: &[u8],
+    imports: &[Vec<u8>],
+    jobs: &Client,
+) -> Result<Product, Error> {
     let options = &job.options;
     machine::initialize(options);
     let mut module = llvm::parse(context, bitcode)?;
@@ -42,7 +52,7 @@ fn compile(context: &Context, job: &Compile, bitcode: &[u8], imports: &[Vec<u8>]
 
     let Transformed { kernels, nests } = optimize_nests(context, &module, &machine, job, imports)?;
     if options.output == Output::Nothing {
-        return Ok(Product { files: Vec::new(), nests });
+        return Ok(Product { nests, ..Product::default() });
     }
     match (&kernels, imports) {
         (_, []) => {}
@@ -64,9 +74,10 @@ fn compile(context: &Context, job: &Compile, bitcode: &[u8], imports: &[Vec<u8>]
         None => run_pipeline()?,
     }
 
-    let files = emit::emit(&module, &machine, options)?;
+    let has_hidden_inputs = assembly_reads_files(&module);
+    let files = emit::emit(&module, &machine, options, jobs)?;
     std::mem::forget(module);
-    Ok(Product { files, nests })
+    Ok(Product { files, nests, has_hidden_inputs })
 }
 
 fn optimize_nests<'ctx>(
@@ -90,6 +101,12 @@ fn optimize_nests<'ctx>(
         Some(own) => whole_program::with_only(module, own, run),
         None => run(),
     }
+}
+
+fn assembly_reads_files(module: &Module) -> bool {
+    let callees = module.get_functions().flat_map(llvm::instructions).filter_map(llvm::Value::callee);
+    let mut texts = callees.filter_map(llvm::Value::assembly).chain([llvm::assembly(module)]);
+    texts.any(|text| [".incbin", ".include"].iter().any(|directive| text.to_lowercase().contains(directive)))
 }
 
 /// A mistyped list is an error in every crate, whether or not it has a nest to clean up.

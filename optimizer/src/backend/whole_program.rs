@@ -8,7 +8,7 @@ use std::collections::HashSet;
 pub fn with_only<T>(module: &Module, own: &[String], work: impl FnOnce() -> T) -> T {
     let own: HashSet<_> = own.iter().collect();
     // An alias or a comdat is valid only with a real definition.
-    let aliased: HashSet<_> = llvm::aliasees(module).into_iter().collect();
+    let aliased: HashSet<_> = llvm::aliases(module).into_iter().map(|(_, aliasee)| aliasee).collect();
     let mut foreign = Vec::new();
     for function in module.get_functions() {
         let (global, name) = (function.as_global_value(), llvm::name(function.as_global_value()));

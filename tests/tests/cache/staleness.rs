@@ -126,7 +126,7 @@ fn a_file_that_only_the_assembler_reads_is_not_overlooked() {
         fn main() { print!("{}", LETTER as char) }"#;
     let project = Project::program(main);
     for letter in ["a", "b"] {
-        assert_eq!(afresh(project.write("letter", letter)).env("POLY_OPTIMIZE", "off").build().run("app"), letter);
+        assert_eq!(afresh(project.write("letter", letter)).build().run("app"), letter);
     }
 }
 

@@ -20,11 +20,15 @@ fn functions(rlib: &Path) -> Vec<Vec<u8>> {
 }
 
 pub fn of_library(build: &Build, name: &str) -> Vec<Vec<u8>> {
+    functions(&rlib(build, name))
+}
+
+fn rlib(build: &Build, name: &str) -> PathBuf {
     let mut files = build.artifact("deps").read_dir().unwrap().map(|file| file.unwrap().path());
     let is_it = |path: &PathBuf| {
         path.to_str().unwrap().contains(&format!("/lib{name}-")) && path.extension().unwrap() == "rlib"
     };
-    functions(&files.find(is_it).unwrap())
+    files.find(is_it).unwrap()
 }
 
 /// The source of a crate that is full of loops, none of them numeric.
@@ -91,4 +95,59 @@ fn the_linker_can_drop_unused_functions_and_data() {
     let program = std::fs::read(project.wrapped().build().artifact("app")).unwrap();
     let program = String::from_utf8_lossy(&program);
     assert!(program.contains("text-in-use") && !program.contains("-of-no-use"));
+}
+
+/// Enough code for several parts, which share private functions, merged functions, literals, vtables and statics.
+fn large_library() -> String {
+    let mut source = String::from(
+        "use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+        static CALLS: AtomicU64 = AtomicU64::new(0);
+        #[inline(never)] fn show(value: &dyn std::fmt::Debug) -> u64 { format!(\"{value:?}\").len() as u64 }
+        #[inline(never)] pub fn twin(x: u64) -> u64 { x.rotate_left(9) ^ 77 }
+        #[inline(never)] pub fn other_twin(x: u64) -> u64 { x.rotate_left(9) ^ 77 }",
+    );
+    for index in 0..FUNCTIONS {
+        let steps: String = (0..120)
+            .map(|step| format!("x = (x ^ x >> 29).wrapping_mul({});", 1001 + index * 999 + step * 2))
+            .collect();
+        source += &format!(
+            "#[inline(never)] fn f{index}(mut x: u64) -> u64 {{
+                {steps} CALLS.fetch_add(1, Relaxed) ^ show(&(x, String::from(\"a shared text\"))) ^ twin(x) ^ other_twin(!x)
+            }}"
+        );
+    }
+    let calls: String = (0..FUNCTIONS).map(|index| format!("x = f{index}(x);")).collect();
+    source + &format!("pub fn answer() -> u64 {{ let mut x = std::hint::black_box(1); {calls} x }}")
+}
+
+const FUNCTIONS: usize = 220;
+
+#[test]
+fn a_large_crate_is_compiled_in_parts_whatever_the_number_of_jobs() {
+    let project = crate::fixture::program_and_library("");
+    project.write("sums/src/lib.rs", large_library());
+    let plain = project.plain().env("CARGO_PROFILE_RELEASE_DEBUG", "2").build();
+    let [serial, parallel] = ["1", "3"].map(|jobs| {
+        project.wrapped().run(&["clean"]);
+        let cargo = project.wrapped().env("POLY_CACHE", "off").env("CARGO_BUILD_JOBS", jobs);
+        let build = cargo.env("CARGO_PROFILE_RELEASE_DEBUG", "2").build();
+        assert_eq!(build.run("app"), plain.run("app"));
+        assert!(of_library(&build, "sums") == of_library(&plain, "sums"));
+        let members = stdout_of(project.command("ar").arg("t").arg(rlib(&build, "sums")));
+        assert!(members.matches(".rcgu.o").count() > 1, "{members}");
+        std::fs::read(build.artifact("app")).unwrap()
+    });
+    assert!(serial == parallel);
+}
+
+#[test]
+fn the_parts_of_a_large_program_share_its_thread_locals_and_debugger_scripts() {
+    let source =
+        large_library().replace("CALLS.fetch_add(1, Relaxed)", "LAST.replace(x) ^ CALLS.fetch_add(1, Relaxed)");
+    let project = Project::program(&format!(
+        "{source} thread_local!(static LAST: std::cell::Cell<u64> = const {{ std::cell::Cell::new(0) }});
+        fn main() {{ println!(\"{{}}\", answer()) }}"
+    ));
+    let build = project.wrapped().env("CARGO_PROFILE_RELEASE_DEBUG", "1").build();
+    assert_eq!(build.run("app"), project.plain().env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").build().run("app"));
 }
