@@ -1,11 +1,11 @@
 //! The projects that are built.
 
 use super::wrappers::Wrapper;
-use crate::checkout::root;
+use crate::checkout::{root, work_folder};
 use crate::command::{Run, Usage, cargo};
-use anyhow::{Context, Result};
+use crate::published;
+use anyhow::Result;
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
@@ -35,7 +35,7 @@ impl Project {
 
     pub fn check_out(self) -> Result<Checkout> {
         let (source, program) = match self {
-            Self::Ripgrep => (published("ripgrep", RIPGREP_VERSION)?, "rg"),
+            Self::Ripgrep => (published::unpack("ripgrep", RIPGREP_VERSION, &work_folder("bench")?)?, "rg"),
             Self::Service => (root().join("xtask/service"), "service"),
         };
         let folder = TempDir::with_prefix("poly-bench-")?;
@@ -43,19 +43,6 @@ impl Project {
         cargo(folder.path()).args(["fetch", "--locked"]).read()?;
         Ok(Checkout { folder, program })
     }
-}
-
-/// `cargo info` unpacks a package into cargo's home.
-fn published(name: &str, version: &str) -> Result<PathBuf> {
-    let home = std::env::var_os("CARGO_HOME").context("CARGO_HOME is not set")?;
-    let find = || {
-        let registries = fs::read_dir(Path::new(&home).join("registry/src")).ok()?.flatten();
-        registries.map(|registry| registry.path().join(format!("{name}-{version}"))).find(|folder| folder.exists())
-    };
-    if find().is_none() {
-        cargo(&std::env::temp_dir()).args(["info", &format!("{name}@{version}")]).read()?;
-    }
-    find().with_context(|| format!("cargo did not unpack {name}"))
 }
 
 impl Checkout {
