@@ -85,10 +85,7 @@ impl Compilation {
                 self.back_end_was_cached.set(was_cached);
                 finished
             }
-            Ok(Err(failure)) => {
-                let cacheable = failure.note_in(&mut record, invocation)?;
-                Finished { cacheable, ..plain(invocation, on_stderr_line)? }
-            }
+            Ok(Err(failure)) => failure.recover(&mut record, invocation, || plain(invocation, on_stderr_line))?,
             Err(reason) => {
                 record.passed_through = Some(reason.clone());
                 plain(invocation, on_stderr_line)?

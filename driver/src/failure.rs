@@ -1,5 +1,6 @@
 //! The ways in which our back end does not finish a crate, and what each means for the build.
 
+use crate::compilation::Finished;
 use crate::invocation::Invocation;
 use crate::record::Record;
 use anyhow::{Result, bail};
@@ -26,18 +27,23 @@ impl From<anyhow::Error> for Failure {
 }
 
 impl Failure {
-    /// Fails if the build must stop. Otherwise rustc is to finish the crate, and this tells whether that may be cached.
-    pub fn note_in(self, record: &mut Record, invocation: &Invocation) -> Result<bool> {
-        match self {
-            Self::BadSetting(message) => bail!(message),
-            Self::Declined(reason) => record.passed_through = Some(reason),
-            Self::NoLlvm(reason) => {
-                warn_once(invocation, &reason);
-                record.passed_through = Some(reason);
-            }
-            Self::Broken(cause) => record.fallback = Some(cause),
+    /// Fails if the build must stop. Otherwise notes the cause, and has rustc finish the crate.
+    pub fn recover(
+        self,
+        record: &mut Record,
+        invocation: &Invocation,
+        run_rustc: impl FnOnce() -> Result<Finished>,
+    ) -> Result<Finished> {
+        match &self {
+            Self::BadSetting(message) => bail!("{message}"),
+            Self::Declined(reason) | Self::NoLlvm(reason) => record.passed_through = Some(reason.clone()),
+            Self::Broken(cause) => record.fallback = Some(cause.clone()),
         }
-        Ok(record.fallback.is_none())
+        let finished = run_rustc()?;
+        if let Self::NoLlvm(reason) = &self {
+            warn_once(invocation, reason);
+        }
+        Ok(Finished { cacheable: finished.cacheable && record.fallback.is_none(), ..finished })
     }
 }
 

@@ -178,3 +178,36 @@ fn has_debug_info(invocation: &Invocation) -> bool {
 fn unsupported(flag: &str) -> String {
     format!("`{flag}` needs rustc's own back end")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(flags: &str) -> Result<Plan, String> {
+        let words: Vec<_> = format!("rustc a.rs -O {flags}").split(' ').map(Into::into).collect();
+        Plan::of(&Invocation::parse(&words).unwrap(), &CrateSettings::default())
+    }
+
+    #[test]
+    fn what_cannot_be_honoured_is_named() {
+        for (flags, named) in [
+            ("--target=aarch64-unknown-linux-gnu", "aarch64"),
+            ("-Zsanitizer=address", "-Z sanitizer"),
+            ("-Cflag-of-the-future", "-C flag-of-the-future"),
+            ("-Cprofile-use=x.profdata", "-C profile-use"),
+            ("-Crelocation-model=ropi", "ropi"),
+            ("-Clinker-flavor=ld.lld", "linker-flavor"),
+            ("-Cllvm-args=-forceattrs-csv-path=Cargo.toml", "Cargo.toml"),
+        ] {
+            assert!(plan(flags).unwrap_err().contains(named), "{flags}");
+        }
+    }
+
+    #[test]
+    fn a_library_keeps_the_bitcode_that_lto_will_need() {
+        let output = |flags| plan(flags).unwrap().options.output;
+        assert_eq!(output("--crate-type=lib -Clinker-plugin-lto"), Output::Bitcode);
+        assert_eq!(output("--crate-type=lib"), Output::ObjectWithBitcode);
+        assert_eq!(output("--crate-type=lib -Cembed-bitcode=no"), Output::Object);
+    }
+}

@@ -1,6 +1,6 @@
 //! What the wrapper says it did to each crate: the part of its `POLY_LOG` lines that the tasks read.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -42,6 +42,18 @@ pub struct Coverage {
 }
 
 impl Coverage {
+    /// Of all the crates in a log. Fails if one of them fell back.
+    pub fn without_fallback(log: &Path) -> Result<Self> {
+        let mut coverage = Self::default();
+        for record in read(log)? {
+            if let Some(cause) = record.fallback {
+                bail!("`{}` fell back to plain code: {cause}", record.name);
+            }
+            coverage.add(&record.nests);
+        }
+        Ok(coverage)
+    }
+
     pub fn add<'a>(&mut self, nests: impl IntoIterator<Item = &'a Nest>) {
         for nest in nests {
             self.seen += 1;

@@ -19,7 +19,7 @@ pub fn rerun(interception: &Interception, shown: &[Vec<u8>], on_line: Lines) -> 
     let Interception { invocation, outputs, scratch, .. } = interception;
     let Some(rlib) = outputs.rlib.as_ref().filter(|_| outputs.only_rlib) else {
         let (status, stdout) = process::stream(&mut invocation.command(), &mut on_new_line)?;
-        return Ok(Finished { status, stdout, cacheable: false });
+        return Ok(Finished { status, stdout, cacheable: true });
     };
 
     // Dependants may have read the metadata, which a plain run would change. So it runs elsewhere, for its objects.
@@ -40,7 +40,7 @@ pub fn rerun(interception: &Interception, shown: &[Vec<u8>], on_line: Lines) -> 
         members.extend(archive::read(&elsewhere)?.into_iter().filter(Member::is_rust_object));
         archive::replace(rlib, &members)?;
     }
-    Ok(Finished { status, stdout, cacheable: false })
+    Ok(Finished { status, stdout, cacheable: true })
 }
 
 fn is_notice(line: &[u8]) -> bool {

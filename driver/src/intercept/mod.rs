@@ -86,11 +86,8 @@ impl<'a> Interception<'a> {
         let (mut finished, accounts) = match attempt {
             Ok(done) => done,
             Err(failure) => {
-                let finish = || {
-                    let cacheable = failure.note_in(record, &self.invocation)?;
-                    Ok(Finished { cacheable, ..last_resort::rerun(&self, &shown, on_line)? })
-                };
-                return self.remove_archives_unless_done(finish()).map(|finished| (finished, false));
+                let finished = failure.recover(record, &self.invocation, || last_resort::rerun(&self, &shown, on_line));
+                return self.remove_archives_unless_done(finished).map(|finished| (finished, false));
             }
         };
         let was_cached = !accounts.is_empty() && accounts.iter().all(|account| account.was_cached);

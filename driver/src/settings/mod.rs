@@ -85,6 +85,8 @@ impl CrateSettings {
             sources.files.push(folder);
         }
         let locate = explain == Explain::All || (explain == Explain::Workspace && !invocation.is_downloaded());
+        // Asking about the workspace must not recompile its dependencies.
+        optimizer.export &= locate || explain == Explain::Off;
         Ok(Self { optimizer, locate, own_schedules, sources })
     }
 }

@@ -6,7 +6,7 @@ use crate::checkout::examples;
 use crate::command::{Run, Usage, cargo};
 use crate::progress;
 use crate::records::{self, Coverage};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use std::path::Path;
 use std::process::Command;
 
@@ -93,15 +93,11 @@ impl Bench {
     fn compile(&self, build: Build, program: &str) -> Result<(Usage, Coverage)> {
         let log = tempfile::NamedTempFile::new()?;
         let usage = self.cargo_on(build, "build", program).env(records::LOG_VARIABLE, log.path()).measure()?;
-        let mut coverage = Coverage::default();
-        for record in records::read(log.path())? {
-            if let Some(cause) = record.fallback {
-                // Otherwise the next run would find it fresh, and time plain code as ours.
-                self.cargo_on(build, "clean", program).run()?;
-                bail!("`{}` fell back to plain code: {cause}", record.name);
-            }
-            coverage.add(&record.nests);
+        let coverage = Coverage::without_fallback(log.path());
+        if coverage.is_err() {
+            // Otherwise the next run would find it fresh, and time plain code as ours.
+            self.cargo_on(build, "clean", program).run()?;
         }
-        Ok((usage, coverage))
+        Ok((usage, coverage?))
     }
 }

@@ -8,9 +8,11 @@ mod controls;
 mod limits;
 mod polly;
 mod race;
+mod scaling;
 mod sizes;
 mod speed;
 mod unchecked;
+mod whole_builds;
 
 use crate::checkout::{self, Tool, root};
 use crate::table::Table;
@@ -37,6 +39,10 @@ enum Part {
     Sizes,
     /// Compile time and peak memory
     CompileTime,
+    /// Cold builds of ripgrep and the image crate, and ripgrep's size and speed
+    WholeBuilds,
+    /// Compile time of very many kernels, a very deep nest and a very long one
+    Scaling,
     /// Each position, cleanup and expansion setting
     Controls,
     /// Warm builds beside sccache and kache, and a hit in a large store
@@ -155,6 +161,8 @@ fn measure(bench: &Bench, part: Part, record: bool) -> Result<Vec<Table>> {
         Part::Variants => Ok(vec![controls::variants(bench)?]),
         Part::Sizes => sizes::tables(bench),
         Part::CompileTime => compile_time::tables(bench),
+        Part::WholeBuilds => whole_builds::tables(bench),
+        Part::Scaling => Ok(vec![scaling::table(bench)?]),
         Part::BuildCache => build_cache::warm(bench),
         Part::CacheOverhead => build_cache::cold(bench),
         Part::Controls => Ok(vec![controls::sweep(bench)?]),

@@ -12,6 +12,8 @@ use anyhow::Result;
 use projects::{Checkout, Project};
 use wrappers::Wrapper;
 
+pub use projects::RIPGREP_VERSION;
+
 /// A slow build is not repeated once it has taken this long in all.
 const SECONDS_A_CASE: f64 = 8.0;
 const TURNS_A_ROUND: usize = 3;
@@ -80,7 +82,7 @@ fn medians<T, const N: usize>(bench: &Bench, cases: [T; N], time: impl Fn(&T) ->
     Ok(times.map(median))
 }
 
-fn median(mut times: Vec<f64>) -> f64 {
+pub fn median(mut times: Vec<f64>) -> f64 {
     times.sort_by(f64::total_cmp);
     times[times.len() / 2]
 }

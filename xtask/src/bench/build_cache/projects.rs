@@ -9,7 +9,7 @@ use std::fs;
 use std::process::Command;
 use tempfile::TempDir;
 
-const RIPGREP_VERSION: &str = "15.2.0";
+pub const RIPGREP_VERSION: &str = "15.2.0";
 
 #[derive(Clone, Copy)]
 pub enum Project {
