@@ -1,7 +1,9 @@
 //! Our own programs, which are installed side by side.
 
-use anyhow::{Context, Result};
-use object::{Object, ReadCache};
+use anyhow::Result;
+use object::elf::{ELF_NOTE_GNU, FileHeader64, NT_GNU_BUILD_ID};
+use object::read::elf::{FileHeader, ProgramHeader};
+use object::{LittleEndian, ReadCache};
 use polyrustc_cache::{Digest, KeyBuilder};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -20,12 +22,17 @@ pub fn build_id() -> Digest {
     KeyBuilder::new("build").value(&ids).finish()
 }
 
-/// The hash that the linker left in a program or library, or failing that our own.
-pub fn identity(path: &Path) -> Result<Digest> {
-    let open = || File::open(path).with_context(|| format!("cannot read {}", path.display()));
-    let reader = ReadCache::new(open()?);
-    Ok(match object::File::parse(&reader)?.build_id()? {
-        Some(id) => Digest::of(id),
-        None => Digest::of_reader(open()?)?,
-    })
+/// The hash that the linker left in a program, or failing that our own. Every cache hit pays for this, so it reads only
+/// the program's notes.
+fn identity(path: &Path) -> Result<Digest> {
+    let reader = ReadCache::new(File::open(path)?);
+    for segment in FileHeader64::<LittleEndian>::parse(&reader)?.program_headers(LittleEndian, &reader)? {
+        let mut notes = segment.notes(LittleEndian, &reader)?.into_iter().flatten().flatten();
+        if let Some(note) =
+            notes.find(|note| (note.name(), note.n_type(LittleEndian)) == (ELF_NOTE_GNU, NT_GNU_BUILD_ID))
+        {
+            return Ok(Digest::of(note.desc()));
+        }
+    }
+    Ok(Digest::of_reader(File::open(path)?)?)
 }
