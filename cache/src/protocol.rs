@@ -9,8 +9,15 @@ use std::io::{self, Read, Write};
 /// Each gets one [`Response`].
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
-    Get { key: Key, scope: Scope },
-    Put { key: Key, entry: Entry, scope: Scope },
+    Get {
+        key: Key,
+        scope: Scope,
+    },
+    Put {
+        key: Key,
+        entry: Entry,
+        scope: Scope,
+    },
     Digests(Vec<Stamp>),
     Remember(Vec<(Stamp, Digest)>),
     Record(BuildId, Event),
@@ -18,10 +25,17 @@ pub(crate) enum Request {
     Events,
     ResetStatistics,
     Entries,
-    Collect { size_limit: u64 },
-    FinishUploads { remote: RemoteConfig, retry: bool },
+    Collect {
+        size_limit: u64,
+    },
+    FinishUploads {
+        remote: RemoteConfig,
+        retry: bool,
+    },
     CheckRemote(RemoteConfig),
     Stop,
+    /// The client's last request. It waits for the uploads if no other client is connected.
+    Depart(RemoteConfig),
 }
 
 /// One owner serves builds with different settings.

@@ -68,6 +68,8 @@ impl Store {
         let mode = Permissions::from_mode(if artifact.executable { 0o777 } else { 0o666 });
         let folder = path.parent().unwrap_or(Path::new("."));
         let mut file = tempfile::Builder::new().permissions(mode).tempfile_in(folder)?;
+        // Only a hint: it spares the file system from reserving block by block.
+        _ = rustix::fs::fallocate(&file, rustix::fs::FallocateFlags::empty(), 0, artifact.size);
         blobs::read(&self.folder, artifact, &mut file)?;
         let file = file.persist(path).map_err(io::Error::from)?;
         Ok(Stamp::of(&file.metadata()?))
@@ -200,6 +202,12 @@ impl Store {
     pub fn finish_uploads(&self, retry: bool) -> Result<()> {
         let writable = self.config.remote.clone().filter(|remote| remote.writable);
         writable.map_or(Ok(()), |remote| ask!(self, Request::FinishUploads { remote, retry }))
+    }
+
+    /// As [`Self::finish_uploads`], but only if no other client is at work: until then the build goes on anyway.
+    pub fn finish_uploads_if_last(self) -> Result<()> {
+        let writable = self.config.remote.clone().filter(|remote| remote.writable);
+        writable.map_or(Ok(()), |remote| ask!(self, Request::Depart(remote)))
     }
 
     /// Reads from the remote, if there is one, and writes to it if that is on.

@@ -4,6 +4,7 @@ use crate::installation::{self, CODEGEN, WRAPPER};
 use crate::settings::Sources;
 use anyhow::{Context, Result};
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 
 pub fn add_sources(path: &Path, sources: &Sources) -> Result<()> {
@@ -19,7 +20,9 @@ pub fn add_sources(path: &Path, sources: &Sources) -> Result<()> {
     let mut text = format!("{first} {}\n{rest}\n", files.join(" "));
     text.extend(files.iter().map(|file| format!("{file}:\n")));
     text.extend(sources.variables.iter().map(|name| env_dep(name)));
-    fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+    // The text only grew, and truncating a file makes ext4 write it out at once.
+    let written = fs::File::options().write(true).open(path).and_then(|mut file| file.write_all(text.as_bytes()));
+    written.with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// The line that records a variable's present value.

@@ -35,6 +35,7 @@ struct Owner {
     folder: Folder,
     state: Mutex<State>,
     remotes: Remotes,
+    clients: AtomicU32,
 }
 
 /// sled is reached only through this, so each request sees and leaves a consistent store.
@@ -67,7 +68,8 @@ pub fn serve(directory: &Path) -> Result<std::convert::Infallible> {
     _ = fs::write(folder.in_use_marker(), "");
     let stalled = watch(folder.index());
     let state = State::open_or_replace(&folder, needs_sweep)?;
-    let owner = Arc::new(Owner { folder, state: Mutex::new(state), remotes: Remotes::default() });
+    let owner =
+        Arc::new(Owner { folder, state: Mutex::new(state), remotes: Remotes::default(), clients: AtomicU32::new(0) });
 
     let acceptor = Arc::clone(&owner);
     thread::spawn(move || {
@@ -161,16 +163,27 @@ impl Owner {
 
     fn converse(self: &Arc<Self>, stream: &UnixStream) -> io::Result<()> {
         let mut requests = BufReader::new(stream);
-        loop {
-            let response = match self.answer(receive(&mut requests)?, stream) {
-                Ok(response) => response,
-                // After a failed write, as on a full disk, sled refuses all work until it is opened again.
-                Err(Error::Index(sled::Error::Io(_))) => std::process::exit(1),
-                Err(Error::Index(_)) => discard_and_exit(&self.folder.index()),
-                Err(error) => Response::Failed(error.to_string()),
-            };
-            send(stream, &response)?;
-        }
+        self.clients.fetch_add(1, Ordering::SeqCst);
+        let last_request = loop {
+            match receive(&mut requests) {
+                request @ (Err(_) | Ok(Request::Depart(_))) => break request,
+                // A client that is gone shows at the next read.
+                Ok(request) => _ = self.respond(request, stream),
+            }
+        };
+        self.clients.fetch_sub(1, Ordering::SeqCst);
+        self.respond(last_request?, stream)
+    }
+
+    fn respond(self: &Arc<Self>, request: Request, client: &UnixStream) -> io::Result<()> {
+        let response = match self.answer(request, client) {
+            Ok(response) => response,
+            // After a failed write, as on a full disk, sled refuses all work until it is opened again.
+            Err(Error::Index(sled::Error::Io(_))) => std::process::exit(1),
+            Err(Error::Index(_)) => discard_and_exit(&self.folder.index()),
+            Err(error) => Response::Failed(error.to_string()),
+        };
+        send(client, &response)
     }
 
     fn answer(self: &Arc<Self>, request: Request, client: &UnixStream) -> Result<Response> {
@@ -201,6 +214,8 @@ impl Owner {
                 }
             }
             Request::FinishUploads { remote, retry } => with_pulse(client, || self.finish_uploads(&remote, retry))?,
+            Request::Depart(_) if self.clients.load(Ordering::SeqCst) > 0 => {}
+            Request::Depart(remote) => with_pulse(client, || self.finish_uploads(&remote, false))?,
             Request::CheckRemote(remote) => with_pulse(client, || self.check_remote(&remote))?,
             Request::Remember(files) => self.state().known_files.insert(&files)?,
             Request::Record(build, event) => self.state().journal.record(build, &event)?,

@@ -80,7 +80,7 @@ impl Facts {
     }
 
     pub fn key(&self) -> Key {
-        KeyBuilder::new("invocation 1").value(self).finish()
+        KeyBuilder::new(concat!("invocation ", env!("CARGO_PKG_VERSION"))).value(self).finish()
     }
 
     /// Values under one label count in order.

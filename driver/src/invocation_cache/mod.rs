@@ -38,6 +38,21 @@ use std::time::{Duration, Instant};
 /// Restores the invocation's outputs, or compiles it and stores them.
 pub fn run(compilation: &Compilation) -> Result<Served> {
     let Some(store) = crate::store::open()? else { return compilation.run_uncached() };
+    let served = serve(compilation, &store);
+    if may_end_ci_job(&compilation.invocation) {
+        _ = store.finish_uploads_if_last();
+    }
+    served
+}
+
+/// A CI machine may vanish when cargo ends. Nothing in the build waits for a program of the chosen packages.
+fn may_end_ci_job(invocation: &Invocation) -> bool {
+    ["CI", "CARGO_PRIMARY_PACKAGE"].into_iter().all(|name| std::env::var_os(name).is_some())
+        && invocation.crate_types() == ["bin"]
+        && !invocation.crate_name().starts_with("build_script_")
+}
+
+fn serve(compilation: &Compilation, store: &Store) -> Result<Served> {
     let auditing = Config::switch("POLY_CACHE_AUDIT", false)?;
     let subject = || describe(&compilation.invocation);
     let report = |outcome| store.record(Event { level: Level::Invocation, subject: subject(), outcome });
@@ -47,7 +62,7 @@ pub fn run(compilation: &Compilation) -> Result<Served> {
         compilation.run_uncached()
     };
 
-    let request = match Request::new(compilation, &store) {
+    let request = match Request::new(compilation, store) {
         Ok(request) => request,
         Err(reason) => return bypass(reason),
     };

@@ -110,6 +110,15 @@ fn a_shared_folder() {
 }
 
 #[test]
+fn plain_cargo_leaves_no_upload_behind_in_ci() {
+    let (writer, reader) = (two_crates(), two_crates());
+    let variables = folder_in(&writer);
+    build(&writer, &with(&writing(&variables), "CI", "true"));
+    signal_owner(&writer, "KILL");
+    assert_eq!(hits(&build(&reader, &variables)), ["app", "part"]);
+}
+
+#[test]
 fn nothing_is_written_unless_that_is_asked_for() {
     let project = two_crates();
     fs::create_dir(project.path("remote")).unwrap();
