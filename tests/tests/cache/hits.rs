@@ -108,3 +108,17 @@ fn the_owner_keeps_no_pipe_jobserver_or_variable_of_the_build() {
     assert!(!open.is_empty() && !open.iter().any(|file| file.to_string_lossy().starts_with("pipe:")), "{open:?}");
     assert!(!holds(&owner.join("environ"), "canary"));
 }
+
+#[test]
+fn every_crate_type_hits_under_an_explicit_target() {
+    let project = two_crates();
+    project.package("part", "part", "[lib]\ncrate-type = [\"rlib\", \"cdylib\", \"staticlib\"]");
+    let build = || afresh(&project).run(&["build", "--release", "--workspace", "--target=x86_64-unknown-linux-gnu"]);
+    let outputs = |build: &Build| {
+        let folder = build.target.join("x86_64-unknown-linux-gnu/release");
+        ["app", "libpart.a", "libpart.rlib", "libpart.so"].map(|name| fs::read(folder.join(name)).unwrap())
+    };
+    let (compiled, restored) = (outputs(&build()), build());
+    assert_eq!(hits(&restored), ["app", "part"], "{}", cache_command(&project, &["why"]));
+    assert!(outputs(&restored) == compiled);
+}
