@@ -5,11 +5,10 @@ use super::{Choices, Sources};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::camino::Utf8PathBuf;
 use cargo_metadata::{Metadata, MetadataCommand, Package};
-use polyrustc_cache::{Content, KeyBuilder};
+use polyrustc_cache::KeyBuilder;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
 
 #[derive(Serialize, Deserialize)]
 struct Table {
@@ -59,28 +58,25 @@ fn remembered_tables(package: &Path, manifests: &[(PathBuf, String)]) -> Result<
     for (path, text) in manifests {
         key.bytes(path.as_os_str().as_encoded_bytes()).bytes(text);
     }
-    let (key, store, start) = (key.finish(), crate::store::open()?, Instant::now());
-    let remembered = store.as_ref().and_then(|store| store.read(store.get(&key)?.artifacts.get("tables")?).ok());
-    if let Some(tables) = remembered.and_then(|json| serde_json::from_slice(&json).ok()) {
+    let (key, store) = (key.finish(), crate::store::open()?);
+    let remembered = store.as_ref().and_then(|store| store.note::<String>(&key));
+    if let Some(tables) = remembered.and_then(|json| serde_json::from_str(&json).ok()) {
         return Ok(tables);
     }
-    let tables = tables(package)?;
-    if let Some(store) = store {
-        _ = store.put(&key, &[("tables", Content::Bytes(&serde_json::to_vec(&tables)?))], start.elapsed());
-    }
-    Ok(tables)
-}
 
-fn tables(package: &Path) -> Result<Vec<Table>> {
     let manifest = package.join("Cargo.toml");
-    let metadata = match MetadataCommand::new().manifest_path(&manifest).no_deps().exec() {
-        Ok(metadata) => metadata,
-        // Cargo builds a path dependency, or a package under test, that it would not accept as a workspace's member.
+    let workspace = match MetadataCommand::new().manifest_path(&manifest).no_deps().exec() {
+        Ok(workspace) => workspace,
+        // A path dependency can lie in the folder of a workspace that does not count it as a member.
         Err(cargo_metadata::Error::CargoMetadata { .. }) => return Ok(Vec::new()),
         Err(error) => return Err(error).context("cannot read the `metadata.poly` tables"),
     };
-    let member = metadata.packages.iter().find(|member| member.manifest_path == manifest);
-    Ok(member.map(|member| tables_of(member, &metadata)).unwrap_or_default())
+    let member = workspace.packages.iter().find(|member| member.manifest_path == manifest);
+    let tables = member.map(|member| tables_of(member, &workspace)).unwrap_or_default();
+    if let Some(store) = store {
+        store.put_note(&key, &serde_json::to_string(&tables)?);
+    }
+    Ok(tables)
 }
 
 fn tables_of(member: &Package, workspace: &Metadata) -> Vec<Table> {
