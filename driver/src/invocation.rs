@@ -27,6 +27,7 @@ const VALUED: &[(&str, Option<char>)] = &[
     ("L", Some('L')),
     ("o", Some('o')),
     ("out-dir", None),
+    ("print", None),
     ("remap-path-prefix", None),
     ("remap-path-scope", None),
     ("sysroot", None),
@@ -114,9 +115,14 @@ impl Invocation {
             }
         }
         let [input] = inputs.try_into().ok()?;
-        let asks_for_help =
-            flags.iter().any(|flag| flag.value == "help" && ["codegen", "warn", "Z"].contains(&flag.name));
-        (!asks_for_help).then(|| Self { program: program.to_vec(), arguments: arguments.to_vec(), flags, input })
+        let is_question = |flag: &Flag| match flag.name {
+            "codegen" | "warn" | "Z" => flag.value == "help",
+            // Builds that call a static library from C ask for this one while they compile it.
+            "print" => flag.value != "native-static-libs",
+            _ => false,
+        };
+        let compiles = !flags.iter().any(is_question);
+        compiles.then(|| Self { program: program.to_vec(), arguments: arguments.to_vec(), flags, input })
     }
 
     /// The same invocation with further options.

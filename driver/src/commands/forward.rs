@@ -65,7 +65,7 @@ fn summary(entries: &[LogEntry]) -> String {
     line += &format!("; {cached} of {} from the cache", counted(entries.len(), "crate"));
     let left = sum(|entry| (entry.record.fallback.is_some() || entry.record.passed_through.is_some()).into());
     if left > 0 {
-        line += &format!("; {} not optimized, see `cargo poly explain`", counted(left, "crate"));
+        line += &format!("; {} not optimized, see `cargo poly explain --dependencies`", counted(left, "crate"));
     }
     line
 }

@@ -2,10 +2,10 @@
 
 use super::forward;
 use crate::process::cannot_run;
-use crate::record::{self, LOG_VARIABLE, Record};
+use crate::record::{self, Kind, LOG_VARIABLE, Record};
 use crate::settings::variable;
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::{Message, MetadataCommand};
+use cargo_metadata::{Artifact, Message, MetadataCommand};
 use polyrustc_optimizer::report::NestReport;
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -121,16 +121,20 @@ impl<'a> Inspection<'a> {
         let output = cargo.output().with_context(|| cannot_run(&cargo))?;
         ensure!(output.status.success(), "the project did not build");
 
-        let mut artifacts = Vec::new();
+        // The folder also holds crates that were built with other flags or features.
+        let candidates: Vec<_> = record_paths(&self.folder()).map(|path| (outputs_beside(&path), path)).collect();
+        let mut records = Vec::new();
         for message in Message::parse_stream(&output.stdout[..]) {
-            if let Message::CompilerArtifact(artifact) = message? {
-                artifacts.extend(artifact.filenames.into_iter().filter_map(|path| File::at(path.into())));
+            let Message::CompilerArtifact(artifact) = message? else { continue };
+            let files: Vec<_> = artifact.filenames.iter().filter_map(|path| File::at(path.into())).collect();
+            match candidates.iter().find(|(outputs, _)| outputs.iter().any(|output| files.contains(output))) {
+                Some((_, path)) => records.push(Record::read(path)?),
+                None if ["2", "3"].contains(&artifact.profile.opt_level.as_str()) => {
+                    records.push(unrecorded(&artifact))
+                }
+                None => {}
             }
         }
-        // The folder also holds crates that were built with other flags or features.
-        let current =
-            record_paths(&self.folder()).filter(|path| outputs_beside(path).any(|file| artifacts.contains(&file)));
-        let mut records = current.map(|path| Record::read(&path)).collect::<Result<Vec<_>>>()?;
         records.sort_by(|a, b| (&a.name, a.kind).cmp(&(&b.name, b.kind)));
         Ok(records)
     }
@@ -159,11 +163,30 @@ fn record_paths(target: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.map(walkdir::DirEntry::into_path).filter(|path| path.to_string_lossy().ends_with(record::SUFFIX))
 }
 
-fn outputs_beside(record: &Path) -> impl Iterator<Item = File> {
+/// The wrapper leaves no record when it has nothing to do with a crate's code.
+fn unrecorded(artifact: &Artifact) -> Record {
+    let kind = match artifact.executable {
+        _ if artifact.profile.test => Kind::Test,
+        Some(_) => Kind::Bin,
+        None => Kind::Lib,
+    };
+    Record {
+        name: artifact.target.name.replace('-', "_"),
+        kind,
+        downloaded: !artifact.package_id.repr.starts_with("path+"),
+        passed_through: Some(
+            "`optimize` is `off` for it, or rustc got an argument that the wrapper cannot read".into(),
+        ),
+        fallback: None,
+        nests: Vec::new(),
+    }
+}
+
+fn outputs_beside(record: &Path) -> Vec<File> {
     let name = record.file_name().unwrap_or_default().to_string_lossy();
     let stem = name.trim_end_matches(record::SUFFIX);
     let libraries = ["rlib", "so", "a"].map(|extension| format!("lib{stem}.{extension}"));
-    libraries.into_iter().chain([stem.to_owned()]).filter_map(|name| File::at(record.with_file_name(name)))
+    libraries.into_iter().chain([stem.to_owned()]).filter_map(|name| File::at(record.with_file_name(name))).collect()
 }
 
 /// Cargo names final artifacts by a hard link elsewhere, or by a copy where it cannot link.

@@ -45,7 +45,7 @@ fn default_names(invocation: &Invocation, scratch: &Path) -> Result<Vec<String>>
     }
     // The source's attributes decide.
     let mut flags = invocation.flags.clone();
-    flags.retain(|flag| !["o", "emit", "json", "error-format"].contains(&flag.name));
+    flags.retain(|flag| !["o", "emit", "print", "json", "error-format"].contains(&flag.name));
     let names = output_of(invocation.command_with(&flags, scratch)?.arg("--print=file-names"))?;
     Ok(names.lines().map(String::from).collect())
 }

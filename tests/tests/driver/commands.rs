@@ -76,6 +76,13 @@ fn explain_offers_the_ir_and_the_dependence_graph() {
 }
 
 #[test]
+fn explain_says_why_a_crate_was_left_to_rustc() {
+    let project = fixture::program_and_library("[package.metadata.poly]\noptimize = \"off\"");
+    let text = stdout_of(project.poly(&["explain"]).env("RUSTFLAGS", "-Cremark=none"));
+    assert_mentions(&text, &["`app` was compiled by plain rustc", "`-C remark`", "`optimize` is `off`"]);
+}
+
+#[test]
 fn exported_schedules_are_checked_used_and_never_overwritten() {
     let project = fixture::program();
     stdout_of(&mut forced(&project, &["schedule", "export", "column_sums"]));

@@ -44,6 +44,18 @@ fn a_variable_rebuilds_only_what_it_governs() {
 }
 
 #[test]
+fn the_wrapper_and_its_variables_can_be_kept_in_cargos_configuration() {
+    let project = workspace("");
+    let wrapper = polyrustc_tests::tool("polyrustc");
+    let build = |float| {
+        project.write(".cargo/config.toml", format!("build.rustc-wrapper = {wrapper:?}\nenv.POLY_FLOAT = {float:?}"));
+        let output = project.command("cargo").args(["build", "--release"]).output().unwrap();
+        String::from_utf8_lossy(&output.stderr).matches("Compiling").count()
+    };
+    assert_eq!(["fast", "fast", "exact"].map(build), [2, 0, 2]);
+}
+
+#[test]
 fn skip_takes_crates_modules_and_functions() {
     let project = workspace(&format!("{FORCE}skip = [\"on*\", \"two::slow\", \"*::other::column_*\"]"));
     project.write("two/src/lib.rs", format!("{KERNEL}pub mod slow {{ {KERNEL} }} pub mod other {{ {KERNEL} }}"));

@@ -25,9 +25,7 @@ fn rust_shared_library() {
     assert_eq!(run_on_fast_path(build.command("app").env("LD_LIBRARY_PATH", folders)), answer_line());
 }
 
-#[test]
-fn libraries_for_c_beside_an_rlib() {
-    let project = fixture::program_and_library("[lib]\ncrate-type = [\"cdylib\", \"rlib\", \"staticlib\"]");
+fn add_c_interface(project: &Project) {
     project.write(
         "sums/src/lib.rs",
         format!("{KERNEL}#[unsafe(no_mangle)] extern \"C\" fn c_answer() -> u64 {{ answer() }}"),
@@ -36,13 +34,34 @@ fn libraries_for_c_beside_an_rlib() {
         "main.c",
         "#include <stdio.h>\nunsigned long c_answer(void);\nint main(void) { printf(\"%lu\\n\", c_answer()); }",
     );
+}
+
+#[track_caller]
+fn check_from_c(project: &Project, library: &std::path::Path) {
+    stdout_of(project.command("cc").arg("main.c").arg(library).args(["-o", "from-c"]));
+    assert_eq!(run_on_fast_path(&mut project.command(project.path("from-c"))), answer_line());
+}
+
+#[test]
+fn libraries_for_c_beside_an_rlib() {
+    let project = fixture::program_and_library("[lib]\ncrate-type = [\"cdylib\", \"rlib\", \"staticlib\"]");
+    add_c_interface(&project);
     let build = forced(&project).run(&["build", "--release", "--workspace"]);
     check(&build);
     assert_eq!(build.entry("sums").record.optimized().filter(|nest| nest.function.ends_with("column_sums")).count(), 1);
     for library in ["libsums.so", "libsums.a"] {
-        stdout_of(project.command("cc").arg("main.c").arg(build.artifact(library)).args(["-o", "from-c"]));
-        assert_eq!(run_on_fast_path(&mut project.command(project.path("from-c"))), answer_line(), "{library}");
+        check_from_c(&project, &build.artifact(library));
     }
+}
+
+#[test]
+fn a_static_library_under_lto_that_names_its_native_libraries() {
+    let project = fixture::program_and_library("[lib]\ncrate-type = [\"staticlib\"]");
+    add_c_interface(&project);
+    let cargo = forced(&project).env("CARGO_PROFILE_RELEASE_LTO", "thin");
+    let build = cargo.run(&["rustc", "--release", "-p", "sums", "--", "--print", "native-static-libs"]);
+    fixture::assert_mentions(&build.stderr, &["native-static-libs:", "-lc"]);
+    check_from_c(&project, &build.artifact("libsums.a"));
 }
 
 #[test]

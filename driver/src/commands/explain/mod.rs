@@ -76,7 +76,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn chosen_records(inspection: &Inspection, arguments: &Arguments) -> Result<Vec<Record>> {
     let mut records = inspection.records()?;
     if records.is_empty() {
-        shell::warning("no crate was optimized: that needs opt-level 2 or 3, and `optimize` not set to `off`");
+        shell::warning("no crate was optimized: that needs opt-level 2 or 3");
     }
     for earlier in inspection.earlier_fallbacks() {
         if let Some(record) =
@@ -95,9 +95,9 @@ fn chosen_records(inspection: &Inspection, arguments: &Arguments) -> Result<Vec<
         }
     }
     records.retain(|record| {
-        let is_left_to_rustc = record.fallback.is_some() || record.passed_through.is_some();
         let is_named = filter.is_none_or(|filter| record.name.contains(filter));
-        !record.nests.is_empty() || (is_named && (!record.downloaded || arguments.dependencies || is_left_to_rustc))
+        !record.nests.is_empty()
+            || (is_named && (!record.downloaded || arguments.dependencies || record.fallback.is_some()))
     });
     Ok(records)
 }
