@@ -34,3 +34,10 @@ pub fn env_dep(name: &str) -> String {
         Err(_) => format!("# env-dep:{name}\n"),
     }
 }
+
+/// Drops the rule for the target with this file name.
+pub fn remove_rule(path: &Path, target: &str) -> Result<()> {
+    let Ok(rules) = fs::read_to_string(path) else { return Ok(()) };
+    let kept: String = rules.split_inclusive("\n\n").filter(|rule| !rule.contains(&format!("/{target}: "))).collect();
+    fs::write(path, kept).with_context(|| format!("cannot write {}", path.display()))
+}

@@ -122,7 +122,14 @@ impl Invocation {
             _ => false,
         };
         let compiles = !flags.iter().any(is_question);
-        compiles.then(|| Self { program: program.to_vec(), arguments: arguments.to_vec(), flags, input })
+        let invocation = Self { program: program.to_vec(), arguments: arguments.to_vec(), flags, input };
+        (compiles && !invocation.writes_to_special_file()).then_some(invocation)
+    }
+
+    /// We read outputs back, rename over them and leave files beside them. None of that may happen to a device or a pipe.
+    fn writes_to_special_file(&self) -> bool {
+        let mut outputs = self.emits().into_iter().filter_map(|(_, path)| path).chain(self.values("o").map(Path::new));
+        outputs.any(|path| path.metadata().is_ok_and(|file| !file.is_file()))
     }
 
     /// The same invocation with further options.
@@ -282,6 +289,19 @@ mod tests {
     fn a_workspace_wrapper_and_a_toolchain_belong_to_the_program() {
         assert_eq!(parse("clippy-driver /bin/rustc a.rs").unwrap().program.len(), 2);
         assert_eq!(parse("rustc +nightly a.rs").unwrap().program.len(), 2);
+    }
+
+    #[test]
+    fn an_output_that_is_no_regular_file_is_left_to_rustc() {
+        let folder = tempfile::tempdir().unwrap();
+        let socket = folder.path().join("socket");
+        std::os::unix::net::UnixListener::bind(&socket).unwrap();
+        for option in ["-o", "--emit=link=", "--emit=link,dep-info="] {
+            let with = |path: &Path| {
+                Invocation::parse(&["rustc", "a.rs", &format!("{option}{}", path.display())].map(Into::into))
+            };
+            assert!(with(&socket).is_none() && with(&folder.path().join("new")).is_some(), "{option}");
+        }
     }
 
     #[test]

@@ -75,11 +75,7 @@ pub struct Plan {
 
 /// Whether the invocation makes optimized code. No other is affected by the optimizer's settings.
 pub fn is_optimizing(invocation: &Invocation) -> bool {
-    // `-o /dev/null` keeps no code, and is no place to leave a record beside.
-    let is_discarded =
-        invocation.value("o").and_then(|path| Path::new(path).metadata().ok()).is_some_and(|file| !file.is_file());
     matches!(invocation.codegen("opt-level"), Some("2" | "3"))
-        && !is_discarded
         && invocation.emits().iter().any(|(kind, _)| !matches!(*kind, "dep-info" | "metadata"))
 }
 

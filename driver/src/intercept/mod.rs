@@ -8,7 +8,6 @@ mod outputs;
 pub mod threads;
 
 use crate::accessors::{Export, Search};
-use crate::bitcode;
 use crate::codegen::{Account, Codegen};
 use crate::compilation::Finished;
 use crate::failure::Failure;
@@ -18,6 +17,7 @@ use crate::process::{self, Lines};
 use crate::record::{self, Record};
 use crate::settings::{CrateSettings, schedules};
 use crate::toolchain::Llvm;
+use crate::{bitcode, dep_info};
 use anyhow::{Context, Result, bail};
 use archive::Member;
 use modules::Modules;
@@ -27,6 +27,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
+
+/// An output that we ask for only for its effect on the others.
+const NAMED_BITCODE: &str = "polyrustc-named.bc";
 
 pub struct Interception<'a> {
     /// With the libraries that generated code needs.
@@ -120,7 +123,7 @@ impl<'a> Interception<'a> {
         let scratch = self.scratch.path();
         let (status, stdout) = process::stream(&mut self.command(&self.front_end_flags())?, &mut |line| {
             // After that, rustc can only report that its linker failed.
-            if modules::failure_left_in(scratch).is_none() {
+            if modules::failure_left_in(scratch).is_none() && !String::from_utf8_lossy(line).contains(NAMED_BITCODE) {
                 on_line(&self.naming_the_real_linker(line));
             }
         })?;
@@ -132,6 +135,9 @@ impl<'a> Interception<'a> {
             return Ok((finished, Vec::new()));
         }
 
+        if let Some(path) = self.invocation.dep_info().filter(|_| self.settings.locate) {
+            dep_info::remove_rule(&path, NAMED_BITCODE)?;
+        }
         self.modules = Modules::load(scratch)?;
         for path in self.outputs.archives().cloned().collect::<Vec<_>>() {
             let members = archive::read(&path)?;
@@ -155,6 +161,11 @@ impl<'a> Interception<'a> {
         ours.extend(self.plan.lto.then_some("lto=fat"));
         ours.extend(self.plan.options.strip_debug_info.then_some("debuginfo=line-tables-only"));
         flags.extend(ours.into_iter().map(|option| Flag::new("codegen", option)));
+        if self.settings.locate {
+            // rustc keeps the names of variables, which make reports readable, only when it is asked for bitcode.
+            flags.push(Flag::new("emit", format!("llvm-bc={}", self.scratch.path().join(NAMED_BITCODE).display())));
+            flags.extend(self.invocation.value("emit").is_none().then(|| Flag::new("emit", "link")));
+        }
         flags
     }
 

@@ -25,7 +25,7 @@ fn install_with_dying_back_end(project: &Project, condition: &str) {
     let (root, real) = (project.path(""), tool("polyrustc-codegen"));
     let script = format!(
         r#"if [ -d "$1" ] && [ -e "{root}/deadly" ] && {condition}; then
-            for _ in $(seq 600); do ls "{root}"/target/release/deps/libmiddle-*.rmeta > /dev/null 2>&1 && kill -9 $$; sleep 0.1; done
+            for _ in $(seq 600); do [ -e "{root}"/target/release/deps/libmiddle-*.rmeta ] && kill -9 $$; sleep 0.1; done
         fi
         exec "{real}" "$@""#,
         root = root.display(),
