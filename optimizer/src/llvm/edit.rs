@@ -1,0 +1,127 @@
+//! Changing existing IR.
+
+use super::types::c_string;
+use super::value::attribute_kind;
+use super::{Block, Linkage, Unit, Value, api};
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::TargetMachine;
+use llvm_sys::LLVMAttributeFunctionIndex as FUNCTION;
+use llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMSetSubprogram};
+
+pub fn run_passes(module: &Module, passes: &str, machine: &TargetMachine) -> Result<(), String> {
+    let options = PassBuilderOptions::create();
+    options.set_loop_unrolling(true);
+    module.run_passes(passes, machine, options).map_err(|message| message.to_string())
+}
+
+/// Lists `from`'s debug compile units in `to` as well, so that functions may move there.
+pub fn adopt_compile_units(to: Unit, from: Unit) {
+    let name = c"llvm.dbg.cu".as_ptr();
+    let mut units = vec![std::ptr::null_mut(); api!(LLVMGetNamedMetadataNumOperands(from.0, name)) as usize];
+    api!(LLVMGetNamedMetadataOperands(from.0, name, units.as_mut_ptr()));
+    units.into_iter().for_each(|unit| api!(LLVMAddNamedMetadataOperand(to.0, name, unit)));
+}
+
+impl Value {
+    pub fn set_linkage(self, linkage: Linkage) {
+        api!(LLVMSetLinkage(self.0, linkage));
+    }
+
+    pub fn set_alignment(self, bytes: u32) {
+        api!(LLVMSetAlignment(self.0, bytes));
+    }
+
+    pub fn rename(self, name: &str) {
+        api!(LLVMSetValueName2(self.0, name.as_ptr().cast(), name.len()));
+    }
+
+    pub fn add_attribute(self, name: &str) {
+        self.add_attribute_at(FUNCTION, name, 0);
+    }
+
+    /// Places count from 1 for arguments.
+    pub fn add_attribute_at(self, place: u32, name: &str, value: u64) {
+        let attribute = api!(LLVMCreateEnumAttribute(self.ty().context(), attribute_kind(name), value));
+        match self.is_call() {
+            true => api!(LLVMAddCallSiteAttribute(self.0, place, attribute)),
+            false => api!(LLVMAddAttributeAtIndex(self.0, place, attribute)),
+        }
+    }
+
+    pub fn add_string_attribute(self, name: &str, value: &str) {
+        api!(LLVMAddTargetDependentFunctionAttr(self.0, c_string(name).as_ptr(), c_string(value).as_ptr()));
+    }
+
+    pub fn replace_with(self, other: Value) {
+        api!(LLVMReplaceAllUsesWith(self.0, other.0));
+    }
+
+    pub fn erase_instruction(self) {
+        api!(LLVMInstructionEraseFromParent(self.0));
+    }
+
+    pub fn add_incoming(self, mut value: Value, mut from: Block) {
+        api!(LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
+    }
+
+    /// Makes a phi's value from one block come from another. The phi is replaced.
+    pub fn redirect_incoming(self, unit: Unit, from: Block, to: Block) {
+        let builder = super::Builder::before(unit, self);
+        let mut incoming =
+            self.incoming().into_iter().map(|(value, block)| (value, if block == from { to } else { block }));
+        let (first, first_block) = incoming.next().expect("a phi has a predecessor");
+        let phi = builder.phi(first, first_block);
+        incoming.for_each(|(value, block)| phi.add_incoming(value, block));
+        self.replace_with(phi);
+        self.erase_instruction();
+    }
+
+    /// Leaves a function without a body.
+    pub fn clear_body(self) {
+        let instructions: Vec<Value> = self.instructions().collect();
+        for instruction in instructions.iter().filter(|instruction| !instruction.users().is_empty()) {
+            instruction.replace_with(Value(api!(LLVMGetPoison(instruction.ty().0))));
+        }
+        instructions.into_iter().for_each(Value::erase_instruction);
+        self.blocks().into_iter().for_each(|block| api!(LLVMDeleteBasicBlock(block.0)));
+        api!(LLVMGlobalClearMetadata(self.0));
+        api!(LLVMSetPersonalityFn(self.0, std::ptr::null_mut()));
+    }
+
+    /// Makes a function a plain declaration.
+    pub fn undefine(self) {
+        self.clear_body();
+        self.set_linkage(Linkage::LLVMExternalLinkage);
+        // SAFETY: the function is live, and null means no comdat.
+        unsafe { llvm_sys::comdat::LLVMSetComdat(self.0, std::ptr::null_mut()) };
+    }
+
+    /// Replaces a function's body with that of `donor`, which has the same type and loses it.
+    pub fn take_body(self, donor: Value) {
+        // SAFETY: both are live functions, and a subprogram belongs to one at a time.
+        let subprogram = unsafe { LLVMGetSubprogram(donor.0) };
+        self.clear_body();
+        for block in donor.blocks() {
+            api!(LLVMRemoveBasicBlockFromParent(block.0));
+            api!(LLVMAppendExistingBasicBlock(self.0, block.0));
+        }
+        donor.parameters().into_iter().zip(self.parameters()).for_each(|(old, new)| old.replace_with(new));
+        if api!(LLVMHasPersonalityFn(donor.0)) != 0 {
+            api!(LLVMSetPersonalityFn(self.0, api!(LLVMGetPersonalityFn(donor.0))));
+        }
+        donor.clear_body();
+        // SAFETY: as above.
+        unsafe { LLVMSetSubprogram(self.0, subprogram) };
+    }
+
+    /// A copy in `unit` of a function declaration or constant that a pass added to another module.
+    pub fn redeclare(self, unit: Unit) -> Value {
+        if self.is_variable() {
+            let copy = unit.variable(Value(api!(LLVMGetInitializer(self.0))), true);
+            copy.set_alignment(self.alignment());
+            return copy;
+        }
+        unit.declare(&self.name(), self.value_type())
+    }
+}

@@ -1,0 +1,189 @@
+//! Types, constants, and the module that they are made for.
+
+use super::{Value, api};
+use crate::model::Type;
+use inkwell::module::Module;
+use llvm_sys::LLVMTypeKind as Kind;
+use llvm_sys::prelude::*;
+use llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout, LLVMOffsetOfElement};
+use std::ffi::CString;
+use std::iter::successors;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ty(pub(super) LLVMTypeRef);
+
+/// A module.
+#[derive(Clone, Copy)]
+pub struct Unit(pub(super) LLVMModuleRef);
+
+impl Ty {
+    pub(super) fn context(self) -> LLVMContextRef {
+        api!(LLVMGetTypeContext(self.0))
+    }
+
+    fn kind(self) -> Kind {
+        api!(LLVMGetTypeKind(self.0))
+    }
+
+    /// The model's name for it, if it has one.
+    pub fn scalar(self) -> Option<Type> {
+        match self.kind() {
+            Kind::LLVMIntegerTypeKind => {
+                Some(Type::Int(api!(LLVMGetIntTypeWidth(self.0)))).filter(|ty| ty.bits() <= 128)
+            }
+            Kind::LLVMFloatTypeKind => Some(Type::F32),
+            Kind::LLVMDoubleTypeKind => Some(Type::F64),
+            Kind::LLVMPointerTypeKind if api!(LLVMGetPointerAddressSpace(self.0)) == 0 => Some(Type::Pointer),
+            _ => None,
+        }
+    }
+
+    /// `None` for a scalar.
+    pub fn lanes(self) -> Option<u32> {
+        (self.kind() == Kind::LLVMVectorTypeKind).then(|| api!(LLVMGetVectorSize(self.0)))
+    }
+
+    pub fn with_lanes(self, lanes: Option<u32>) -> Ty {
+        let scalar = if self.lanes().is_some() { self.element() } else { self };
+        lanes.map_or(scalar, |lanes| Ty(api!(LLVMVectorType(scalar.0, lanes))))
+    }
+
+    pub fn element(self) -> Ty {
+        Ty(api!(LLVMGetElementType(self.0)))
+    }
+
+    pub(super) fn is_struct(self) -> bool {
+        self.kind() == Kind::LLVMStructTypeKind
+    }
+
+    pub(super) fn field(self, at: u32) -> Ty {
+        Ty(api!(LLVMStructGetTypeAtIndex(self.0, at)))
+    }
+
+    pub fn array(self, length: u64) -> Ty {
+        Ty(api!(LLVMArrayType2(self.0, length)))
+    }
+
+    pub fn returned_by(self, parameters: &[Ty]) -> Ty {
+        self.function(parameters, false)
+    }
+
+    pub fn returned_by_variadic(self, parameters: &[Ty]) -> Ty {
+        self.function(parameters, true)
+    }
+
+    fn function(self, parameters: &[Ty], variadic: bool) -> Ty {
+        let mut parameters: Vec<_> = parameters.iter().map(|ty| ty.0).collect();
+        Ty(api!(LLVMFunctionType(self.0, parameters.as_mut_ptr(), parameters.len() as u32, variadic.into())))
+    }
+
+    pub fn zero(self) -> Value {
+        Value(api!(LLVMConstNull(self.0)))
+    }
+
+    /// An integer, or the same integer in every lane. Wraps.
+    pub fn int(self, value: i128) -> Value {
+        if let Some(lanes) = self.lanes() {
+            return self.element().ints((0..lanes).map(|_| value));
+        }
+        Value(api!(LLVMConstIntOfArbitraryPrecision(self.0, 2, [value as u64, (value >> 64) as u64].as_ptr())))
+    }
+
+    pub fn ints(self, values: impl IntoIterator<Item = i128>) -> Value {
+        let mut lanes: Vec<_> = values.into_iter().map(|value| self.int(value).0).collect();
+        Value(api!(LLVMConstVector(lanes.as_mut_ptr(), lanes.len() as u32)))
+    }
+}
+
+impl Unit {
+    pub fn of(module: &Module) -> Unit {
+        Unit(module.as_mut_ptr())
+    }
+
+    pub(super) fn context(self) -> LLVMContextRef {
+        api!(LLVMGetModuleContext(self.0))
+    }
+
+    pub fn ty(self, ty: Type) -> Ty {
+        Ty(match ty {
+            Type::Int(bits) => api!(LLVMIntTypeInContext(self.context(), bits)),
+            Type::F32 => api!(LLVMFloatTypeInContext(self.context())),
+            Type::F64 => api!(LLVMDoubleTypeInContext(self.context())),
+            Type::Pointer => api!(LLVMPointerTypeInContext(self.context(), 0)),
+        })
+    }
+
+    pub fn void(self) -> Ty {
+        Ty(api!(LLVMVoidTypeInContext(self.context())))
+    }
+
+    pub fn record(self, fields: &[Ty]) -> Ty {
+        let mut fields: Vec<_> = fields.iter().map(|ty| ty.0).collect();
+        Ty(api!(LLVMStructTypeInContext(self.context(), fields.as_mut_ptr(), fields.len() as u32, 0)))
+    }
+
+    pub fn constant(self, ty: Type, bits: u64) -> Value {
+        let int = self.ty(Type::Int(ty.bits())).int(bits.into());
+        match ty {
+            Type::Int(_) => int,
+            Type::Pointer => Value(api!(LLVMConstIntToPtr(int.0, self.ty(ty).0))),
+            Type::F32 | Type::F64 => Value(api!(LLVMConstBitCast(int.0, self.ty(ty).0))),
+        }
+    }
+
+    pub fn size_of(self, ty: Ty) -> i128 {
+        // SAFETY: the module and the sized type are live.
+        unsafe { LLVMABISizeOfType(LLVMGetModuleDataLayout(self.0), ty.0) }.into()
+    }
+
+    pub fn field_offset(self, ty: Ty, field: u32) -> i128 {
+        // SAFETY: the module is live, and the type is a struct with that field.
+        unsafe { LLVMOffsetOfElement(LLVMGetModuleDataLayout(self.0), ty.0, field) }.into()
+    }
+
+    pub fn functions(self) -> Vec<Value> {
+        successors(Value::new(api!(LLVMGetFirstFunction(self.0))), |one| Value::new(api!(LLVMGetNextFunction(one.0))))
+            .collect()
+    }
+
+    /// Functions, variables, aliases and indirect functions, in an order that a clone of the module repeats.
+    pub fn globals(self) -> Vec<Value> {
+        let variables =
+            successors(Value::new(api!(LLVMGetFirstGlobal(self.0))), |one| Value::new(api!(LLVMGetNextGlobal(one.0))));
+        let aliases = successors(Value::new(api!(LLVMGetFirstGlobalAlias(self.0))), |one| {
+            Value::new(api!(LLVMGetNextGlobalAlias(one.0)))
+        });
+        self.functions().into_iter().chain(variables).chain(aliases).collect()
+    }
+
+    pub fn function(self, name: &str) -> Option<Value> {
+        Value::new(api!(LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len())))
+    }
+
+    /// The function of that name, declared now if it is new.
+    pub fn declare(self, name: &str, ty: Ty) -> Value {
+        self.function(name).unwrap_or_else(|| self.define(name, ty))
+    }
+
+    /// A new function. LLVM makes the name unique.
+    pub fn define(self, name: &str, ty: Ty) -> Value {
+        Value(api!(LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0)))
+    }
+
+    /// A new private variable.
+    pub fn variable(self, initial: Value, constant: bool) -> Value {
+        let variable = Value(api!(LLVMAddGlobal(self.0, initial.ty().0, c"polyrustc.data".as_ptr())));
+        api!(LLVMSetInitializer(variable.0, initial.0));
+        api!(LLVMSetGlobalConstant(variable.0, constant.into()));
+        variable.set_linkage(super::Linkage::LLVMPrivateLinkage);
+        variable
+    }
+
+    pub fn c_string(self, text: &str) -> Value {
+        self.variable(Value(api!(LLVMConstStringInContext2(self.context(), text.as_ptr().cast(), text.len(), 0))), true)
+    }
+}
+
+pub(super) fn c_string(text: &str) -> CString {
+    CString::new(text).expect("symbols have no NUL")
+}

@@ -1,0 +1,141 @@
+//! Keeps the elements that a loop updates again and again in registers while it runs.
+
+use super::Lowering;
+use super::code::{Assignment, Code, Effect, Lanes, Place, Vectors};
+use super::scope::{Home, Part, Scope, is_lane};
+use crate::algebra::{Cond, Poly, Var};
+use crate::isl::Set;
+use crate::model::{Access, Expr, Touch};
+use crate::schedule::{Header, Plan, Step};
+use itertools::Itertools;
+
+impl Lowering<'_> {
+    pub fn in_registers(&mut self, header: &Header, body: &Plan, mut scope: Scope) -> Code {
+        let (mut before, mut after, mut cached) = (Vec::new(), Vec::new(), Vec::new());
+        let touches = scope.touches(self.model);
+        let writes = touches.iter().filter(|(_, touch)| touch.read.is_none());
+        let threaded = header.parallel || body.headers().any(|inner| inner.parallel);
+        for (part, write) in writes.unique_by(|(part, touch)| (touch.access.array, part.subscripts(touch.access))) {
+            let key = (write.access.array, part.subscripts(write.access));
+            let is_fixed = !key.1.iter().any(|subscript| subscript.mentions(&|var| part.is_free(var)));
+            let in_memory =
+                !scope.cached.contains_key(&key) && !matches!(scope.temporaries.get(&key.0), Some(Home::Register(_)));
+            if !is_fixed || !in_memory {
+                continue;
+            }
+            let (same, others): (Vec<&(&Part, Touch)>, Vec<_>) =
+                touches.iter().filter(|(_, touch)| touch.access.array == key.0).partition(|(part, touch)| {
+                    part.subscripts(touch.access) == key.1 && touch.access.ty == write.access.ty
+                });
+            let used = |wanted: fn(&Touch) -> bool| {
+                Set::union(same.iter().filter(|(_, touch)| wanted(touch)).map(|(part, _)| part.active()))
+            };
+            let memory = self.place(&scope, part, write.access);
+            let sums_lanes = self
+                .model
+                .reduction(part.statement)
+                .filter(|_| matches!(body, Plan::Run(_)) && scope.filling.is_none());
+            if let (Step::Vector { lanes, units, .. }, Some(reduction)) = (&header.step, sums_lanes) {
+                let var = Var::Lane(scope.open_lanes().len());
+                let mut wide = scope.clone();
+                wide.lanes.vector = Some(Vectors { var, lanes: *lanes, units: *units });
+                let register = self.register(write.access.ty, &wide, &[key.1.as_slice(), &[var.into()]].concat());
+                let identity = self.exprs.intern(Expr::Constant(write.access.ty, reduction.identity(write.access.ty)));
+                before.push(self.transfer(
+                    &wide,
+                    &register,
+                    &Set::universe(),
+                    Effect::Store(register.clone()),
+                    identity,
+                ));
+                let partial = self.read(&register);
+                after.push(self.transfer(
+                    &wide,
+                    &register,
+                    &used(|_| true),
+                    Effect::Fold(memory, reduction.op),
+                    partial,
+                ));
+                cached.push((key, register));
+                continue;
+            }
+            let plain = |(part, touch): &(&Part, Touch)| match touch.read.map(|read| &self.model.exprs[read]) {
+                Some(Expr::Read { enabled, .. }) => enabled.is_none(),
+                _ => self.model.statements[part.statement].enabled.is_none(),
+            };
+            let along_vector =
+                scope.lanes.vector.is_none_or(|vector| key.1.iter().any(|subscript| subscript.has(vector.var)));
+            let is_innermost_block = matches!(header.step, Step::Single | Step::Jam(_))
+                && !body.headers().any(|inner| matches!(inner.step, Step::Vector { .. } | Step::Tile(_)));
+            if threaded
+                || !is_innermost_block
+                || !along_vector
+                || !same.iter().copied().all(plain)
+                || !is_apart(&scope, (part, write.access), &same, &others)
+            {
+                continue;
+            }
+            let register = self.register(write.access.ty, &scope, &key.1);
+            let [old, new] = [&memory, &register].map(|place| self.read(place));
+            let read = Set::union(
+                same.iter()
+                    .filter(|(_, touch)| touch.read.is_some())
+                    .map(|(part, touch)| part.domain.given(&part.cond(touch.valid)).exists(|var| part.is_free(var))),
+            );
+            before.push(self.transfer(&scope, &register, &read, Effect::Store(register.clone()), old));
+            after.push(self.transfer(
+                &scope,
+                &register,
+                &used(|touch| touch.read.is_none()),
+                Effect::Store(memory),
+                new,
+            ));
+            cached.push((key, register));
+        }
+        scope.cached.extend(cached);
+        Code::Sequence(before.into_iter().chain([self.for_loop(header, body, &scope)]).chain(after).collect())
+    }
+
+    /// An assignment for each copy of a register that is used by some lane in `used`.
+    fn transfer(&mut self, scope: &Scope, register: &Place, used: &Set, effect: Effect, value: usize) -> Code {
+        let jams = scope.lanes.jams.iter().copied().filter(|(var, _)| register.has(*var)).collect();
+        let used = used.and(&scope.context).exists(|var| is_lane(var) && !register.has(var));
+        let (guard, mask) = super::statements::predicates(&used, scope);
+        Code::Run(
+            Lanes { jams, vector: scope.lanes.vector, independent: false },
+            vec![Assignment { guard, mask, effect, value, enabled: None }],
+        )
+    }
+}
+
+/// Whether each copy of the register is an element of its own, which no other access reaches.
+fn is_apart(
+    scope: &Scope,
+    (part, access): (&Part, &Access),
+    same: &[&(&Part, Touch)],
+    others: &[&(&Part, Touch)],
+) -> bool {
+    let lanes = scope.open_lanes();
+    let twin = |var: Var| if let Var::Lane(number) = var { Some(Poly::from(Var::Local(number))) } else { None };
+    let used = Set::union(same.iter().map(|(part, _)| part.active())).and(&scope.context);
+    let twins = lanes.iter().fold(used.clone(), |set, lane| set.with(*lane, &twin(*lane).expect("a lane")));
+    let subscripts = part.subscripts(access);
+    let meets = |other: &[Poly], width: i128| {
+        let last = subscripts.len().saturating_sub(1);
+        let each = subscripts.iter().zip(other).enumerate().map(|(at, (mine, theirs))| {
+            let (below, above) = if at == last { (access.width, width) } else { (1, 1) };
+            Cond::between(1 - below, mine.substitute(&twin) - theirs, above - 1)
+        });
+        Cond::all(each)
+    };
+    let keyed = lanes.iter().filter(|lane| subscripts.iter().any(|subscript| subscript.has(**lane)));
+    let another_copy = Cond::any(keyed.map(|lane| !Cond::equal(*lane, twin(*lane).expect("a lane"))));
+    !used.and(&twins).allows(&meets(&subscripts, access.width).and(another_copy))
+        && others.iter().all(|(part, touch)| {
+            !part
+                .domain
+                .and(&scope.context)
+                .and(&twins)
+                .allows(&meets(&part.subscripts(touch.access), touch.access.width))
+        })
+}

@@ -1,0 +1,256 @@
+//! Picks candidate functions from unoptimized IR, in time linear in the module.
+//!
+//! There a nest is still spread over closures and iterator methods, so each function gets a summary that includes its
+//! callees'.
+
+use super::Flow;
+use crate::llvm::{Linkage, Opcode, Unit, Value};
+use crate::refusal::{Reason, Refusal};
+use std::collections::{HashMap, HashSet};
+
+/// Unoptimized instructions, with callees, above which a function is not inlined into a nest.
+const INLINE_LIMIT: usize = 20_000;
+/// The same for a call outside any loop, which matters only if it sets up an iterator or a small value.
+const SETUP_LIMIT: usize = 1_500;
+const DESTRUCTOR_LIMIT: usize = 150;
+
+pub struct Selection {
+    pub candidates: Vec<Value>,
+    /// The calls to inline, in candidates and in the callees that they bring in.
+    pub inlined: HashSet<Value>,
+    /// Nests that no inlining could help: the function, the outermost loop's depth and place, and the reason.
+    pub hopeless: Vec<(Value, usize, Option<crate::report::Location>, Refusal)>,
+}
+
+#[derive(Clone, Default)]
+struct Summary {
+    /// What every call that returns must pass and no nest may hold.
+    obstacle: Option<Refusal>,
+    /// The deepest nest without an obstacle.
+    depth: usize,
+    size: usize,
+    /// Whether it computes with numbers from memory, rather than only searching, moving or dropping things.
+    computes: bool,
+    /// Whether it has a nest without an obstacle that does.
+    promising: bool,
+}
+
+#[derive(Default)]
+struct Selector {
+    summaries: HashMap<Value, Summary>,
+    /// Each function's direct calls that may be worth inlining, and whether they are in a loop.
+    calls: HashMap<Value, Vec<(Value, bool)>>,
+    roots: HashSet<Value>,
+    hopeless: Vec<(Value, usize, Option<crate::report::Location>, Refusal)>,
+}
+
+pub fn select(unit: Unit) -> Selection {
+    let mut selector = Selector::default();
+    let ours =
+        |function: &Value| !function.is_declaration() && function.linkage() != Linkage::LLVMAvailableExternallyLinkage;
+    let functions: Vec<Value> = unit.functions().into_iter().filter(ours).collect();
+    functions.iter().for_each(|function| _ = selector.summary(*function));
+    let candidates: Vec<Value> = functions.into_iter().filter(|function| selector.roots.contains(function)).collect();
+    let (mut inlined, mut seen) = (HashSet::new(), HashSet::new());
+    candidates.iter().for_each(|function| selector.choose_calls(*function, false, &mut inlined, &mut seen));
+    Selection { candidates, inlined, hopeless: selector.hopeless }
+}
+
+/// Why an instruction can never be part of a nest. Calls are judged by their callee's name alone.
+pub fn obstacle(instruction: Value) -> Reason {
+    match instruction.opcode() {
+        Some(Opcode::LLVMCall | Opcode::LLVMInvoke) => match instruction.callee() {
+            Some(callee) => Reason::Call(callee.path()),
+            None => Reason::Unsupported("a function pointer, a trait object or inline assembly"),
+        },
+        _ if synchronizes(instruction) => Reason::Volatile,
+        _ => Reason::Unsupported("explicit SIMD or a value of an unusual type"),
+    }
+}
+
+fn synchronizes(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Some(Opcode::LLVMLoad | Opcode::LLVMStore) => !instruction.is_plain_access(),
+        opcode => matches!(opcode, Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg | Opcode::LLVMFence)),
+    }
+}
+
+fn from_standard_library(function: Value) -> bool {
+    let path = function.path();
+    let in_library = |path: &str| {
+        ["core::", "alloc::", "std::"].iter().any(|name| path.trim_start_matches(['<', '&']).starts_with(name))
+    };
+    // `<I as core::iter::Iterator>::fold`, with a type parameter, is the library's too.
+    in_library(&path)
+        || path.split_once(" as ").is_some_and(|(ty, implemented)| !ty.contains("::") && in_library(implemented))
+}
+
+impl Selector {
+    fn summary(&mut self, function: Value) -> Summary {
+        if let Some(known) = self.summaries.get(&function) {
+            return known.clone();
+        }
+        // A recursive call finds this.
+        let opaque = Summary { obstacle: Some(Reason::Call(function.path()).into()), ..Summary::default() };
+        self.summaries.insert(function, opaque.clone());
+        let summary = if function.is_declaration() {
+            let on_floats =
+                || function.parameters().iter().all(|one| one.ty().scalar().is_some_and(|ty| ty.is_float()));
+            let harmless = function.is_intrinsic() || (!function.parameters().is_empty() && on_floats());
+            if harmless { Summary::default() } else { opaque }
+        } else if function.has("optnone")
+            || function.has("naked")
+            || function.string_attribute(crate::transform::MARK).is_some()
+        {
+            opaque
+        } else {
+            let summary = self.summarize(function);
+            let promising = summary.promising && !function.has("minsize") && !function.has("cold");
+            if promising && !self.belongs_to_callers(function, &summary) {
+                self.roots.insert(function);
+            }
+            let kept_apart = function.has("noinline") || summary.size > INLINE_LIMIT || self.roots.contains(&function);
+            if kept_apart { opaque } else { summary }
+        };
+        self.summaries.insert(function, summary.clone());
+        summary
+    }
+
+    /// Whether its nest is better seen from its caller, as that of a closure or of an instance of `fold` is.
+    fn belongs_to_callers(&self, function: Value, summary: &Summary) -> bool {
+        let only_called = matches!(function.users().as_slice(), [user] if user.callee() == Some(function));
+        let is_closure = function.path().ends_with('}') && only_called;
+        (is_closure
+            || (from_standard_library(function) && function.users().iter().all(|user| user.callee() == Some(function))))
+            && function.is_local()
+            && !function.has("noinline")
+            && summary.size <= INLINE_LIMIT
+    }
+
+    fn summarize(&mut self, function: Value) -> Summary {
+        let flow = Flow::of(function);
+        let mut summary = Summary::default();
+        let mut obstacles: Vec<Option<Refusal>> = vec![None; flow.blocks.len()];
+        let (mut depths, mut computing, mut calls) =
+            (vec![0; flow.blocks.len()], vec![false; flow.blocks.len()], Vec::new());
+        for block in (0..flow.blocks.len()).filter(|block| !flow.doomed[*block]) {
+            for instruction in flow.blocks[block].instructions() {
+                let own = match instruction.callee() {
+                    Some(callee) => self.summary(callee),
+                    None if instruction.is_call() || synchronizes(instruction) => {
+                        Summary { obstacle: Some(obstacle(instruction).into()), ..Summary::default() }
+                    }
+                    None => Summary { computes: computes(instruction), ..Summary::default() },
+                };
+                calls.extend(instruction.callee().map(|_| (instruction, flow.owner[block].is_some())));
+                summary.size = summary.size.saturating_add(own.size + 1);
+                computing[block] |= own.computes;
+                summary.promising |= own.promising;
+                depths[block] = depths[block].max(own.depth);
+                let located = own
+                    .obstacle
+                    .map(|found| Refusal { location: found.location.or_else(|| instruction.location()), ..found });
+                obstacles[block] = obstacles[block].take().or(located);
+            }
+        }
+        // A guard's destructor would keep its fields in memory.
+        let unwinding = (0..flow.blocks.len())
+            .filter(|block| flow.doomed[*block])
+            .flat_map(|block| flow.blocks[block].instructions());
+        for (call, callee) in unwinding.filter_map(|call| {
+            Some((call, call.callee().filter(|callee| !callee.has("cold") && !callee.has("noreturn"))?))
+        }) {
+            calls.extend((self.summary(callee).size <= DESTRUCTOR_LIMIT).then_some((call, false)));
+        }
+        self.calls.insert(function, calls);
+
+        let returns = |block: usize| flow.blocks[block].terminator().is(Opcode::LLVMRet);
+        summary.obstacle = unavoidable(&flow, &obstacles, 0, &|_| true, &returns);
+        summary.computes = computing.contains(&true);
+        summary.depth = depths.iter().copied().max().unwrap_or(0);
+        let (mut clear, mut whole) = (vec![0; flow.loops.len()], vec![0; flow.loops.len()]);
+        for (id, found) in flow.loops.iter().enumerate().rev() {
+            let repeats = |block: usize| flow.successors[block].contains(&found.header);
+            let inner = flow.children(Some(id));
+            let within = |of_loops: &[usize]| {
+                found.blocks.iter().map(|block| depths[*block]).chain(inner.iter().map(|id| of_loops[*id])).max()
+            };
+            whole[id] = 1 + within(&whole).unwrap_or(0);
+            let blocked =
+                unavoidable(&flow, &obstacles, found.header, &|block| found.blocks.contains(&block), &repeats);
+            let inner_blocked = inner.iter().any(|id| clear[*id] == 0);
+            clear[id] = if blocked.is_some() || inner_blocked { 0 } else { 1 + within(&clear).unwrap_or(0) };
+            summary.depth = summary.depth.max(clear[id]);
+            summary.promising |= clear[id] >= 2 && found.blocks.iter().any(|block| computing[*block]);
+            if let Some(refusal) = blocked {
+                found.blocks.iter().for_each(|block| _ = obstacles[*block].get_or_insert_with(|| refusal.clone()));
+            }
+        }
+        if summary.depth < 2 {
+            for id in
+                flow.children(None).into_iter().filter(|id| whole[*id] >= 2 && !flow.doomed[flow.loops[*id].header])
+            {
+                let reason = flow.loops[id].blocks.iter().find_map(|block| obstacles[*block].clone());
+                let reported = reason.filter(|_| !from_standard_library(function));
+                self.hopeless.extend(reported.map(|refusal| (function, whole[id], flow.location(id), refusal)));
+            }
+        }
+        summary
+    }
+
+    fn choose_calls(
+        &self,
+        function: Value,
+        in_loop: bool,
+        inlined: &mut HashSet<Value>,
+        seen: &mut HashSet<(Value, bool)>,
+    ) {
+        if !seen.insert((function, in_loop)) {
+            return;
+        }
+        for (call, looping) in self.calls.get(&function).into_iter().flatten() {
+            let callee = call.callee().expect("a direct call");
+            let (summary, in_loop) = (&self.summaries[&callee], in_loop || *looping);
+            // An opaque function's summary has no size.
+            let wanted =
+                summary.depth >= 1 || if in_loop { summary.obstacle.is_none() } else { summary.size <= SETUP_LIMIT };
+            if wanted && summary.size > 0 && (!call.has("noinline") || call.has("cold")) {
+                inlined.insert(*call);
+                self.choose_calls(callee, in_loop, inlined, seen);
+            }
+        }
+    }
+}
+
+/// An obstacle on every path from `start` to a block that `ends`, within the blocks that are `inside`.
+fn unavoidable(
+    flow: &Flow,
+    obstacles: &[Option<Refusal>],
+    start: usize,
+    inside: &dyn Fn(usize) -> bool,
+    ends: &dyn Fn(usize) -> bool,
+) -> Option<Refusal> {
+    let (mut pending, mut seen, mut met) = (vec![start], HashSet::new(), None);
+    while let Some(block) = pending.pop() {
+        if !inside(block) || flow.doomed[block] || !seen.insert(block) {
+            continue;
+        }
+        match &obstacles[block] {
+            Some(obstacle) => met = met.or(Some(obstacle)),
+            None if ends(block) => return None,
+            None => pending.extend(&flow.successors[block]),
+        }
+    }
+    met.cloned()
+}
+
+/// A store of a number to memory other than the frame, a product, or arithmetic on floats.
+fn computes(instruction: Value) -> bool {
+    let is_number = |value: Value| value.ty().scalar().is_some_and(|ty| ty != crate::model::Type::Pointer);
+    match instruction.opcode() {
+        Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul | Opcode::LLVMFDiv) => true,
+        Some(Opcode::LLVMMul) => true,
+        Some(Opcode::LLVMStore) => is_number(instruction.operand(0)) && !instruction.operand(1).is(Opcode::LLVMAlloca),
+        _ => false,
+    }
+}

@@ -1,0 +1,70 @@
+//! Chooses the order in which a model's statement instances run. Sees isl and our own types, never LLVM.
+
+mod block;
+mod check;
+mod cost;
+mod describe;
+mod factorization;
+mod imposed;
+mod packing;
+mod plan;
+mod profile;
+mod profit;
+mod search;
+mod stencil;
+mod task;
+mod threads;
+mod traffic;
+
+pub use check::check;
+pub use describe::{steps, structure};
+pub use imposed::{Order, literal, written_order};
+pub use plan::*;
+
+use crate::algebra::Cond;
+use crate::model::{Dependence, Model};
+use crate::settings::Settings;
+use crate::target::Target;
+
+pub struct Schedule {
+    pub plan: Plan,
+    /// Estimated cycles at a typical large size.
+    pub cycles: f64,
+    /// The sizes from which it is expected to beat the original. `None` when there are none.
+    pub worthwhile: Option<Cond>,
+}
+
+pub fn choose(model: &Model, dependences: &[Dependence], target: &Target, settings: &Settings) -> Schedule {
+    let mut planner = search::Planner::new(model, target);
+    let task = task::Task::whole(model, dependences);
+    let (mut plan, original) = (planner.best(&task), planner.as_compiled(&task));
+    // A failed check on data stops the nest at once, which only one thread can do.
+    if settings.parallel && !model.is_speculative() {
+        plan = planner.on_threads(&task, &plan);
+    }
+    if std::env::var_os("PD").is_some() {
+        eprintln!(
+            "{}cost {:.3e} vs {:.3e}; {:?}",
+            structure(model, &plan),
+            planner.costs.typical(&[], &plan),
+            planner.costs.of_original(&original, &planner.costs.typical_trips()),
+            profit::worthwhile(&planner.costs, &plan, &original)
+        );
+    }
+    Schedule {
+        worthwhile: profit::worthwhile(&planner.costs, &plan, &original),
+        cycles: planner.costs.typical(&[], &plan),
+        plan,
+    }
+}
+
+/// The user's order, with its innermost loops vectorized where that is legal.
+pub fn impose(model: &Model, dependences: &[Dependence], target: &Target, order: &Order) -> Schedule {
+    let costs = cost::Costs::new(model, target);
+    let mut plan = literal(model, order);
+    for innermost in 0..plan.headers().count() {
+        let vectorized = imposed::vectorize(&plan, &mut { innermost }, &costs);
+        plan = vectorized.filter(|vectorized| check(model, dependences, vectorized).is_ok()).unwrap_or(plan);
+    }
+    Schedule { plan, cycles: 0.0, worthwhile: Some(Cond::TRUE) }
+}

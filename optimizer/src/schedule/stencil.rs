@@ -1,0 +1,62 @@
+//! Time tiling: isl's scheduler skews the sweeps of a repeating loop, and tiles then take several steps each.
+
+use super::plan::{Header, Plan, Step, Width};
+use super::search::Planner;
+use super::task::Task;
+use crate::algebra::{Cond, Poly, Var};
+use crate::isl::{self, Instances, Order};
+use itertools::Itertools;
+
+impl Planner<'_> {
+    pub fn time_tiled(&mut self, task: &Task) -> Option<Plan> {
+        let time = *task.shared().first().filter(|_| !task.is_tiled() && task.fixed.is_empty())?;
+        let deepest = task.deepest();
+        let sweeps =
+            deepest.iter().all(|id| self.costs.profiles[*id].accesses.iter().all(|access| !access.advances_with(time)));
+        let dimensions = task.free(deepest[0]).len() - 1;
+        if !sweeps || !(1..=3).contains(&dimensions) {
+            return None;
+        }
+        let statements =
+            task.statements.iter().map(|id| Instances { loops: task.free(*id), domain: &task.work[id] }).collect_vec();
+        let rank = |id| task.statements.iter().position(|other| *other == id).expect("an edge of the task");
+        // The longer dependences follow from these, and would only hide how near the sources are.
+        let recent = Cond::le(Var::Sink(time), time.counter() + 1);
+        let orders = task.edges.iter().map(|edge| Order {
+            source: rank(edge.source),
+            sink: rank(edge.sink),
+            relation: edge.relation.given(&recent),
+        });
+        let band = isl::outer_band(&statements, &orders.filter(|order| !order.relation.is_empty()).collect_vec());
+        let band = band.into_iter().map(|member| task.statements.iter().copied().zip(member).collect()).collect_vec();
+        if band.len() < 2 || !band.iter().all(|positions| task.respects(positions)) {
+            return None;
+        }
+
+        let accesses = deepest.iter().flat_map(|id| &self.costs.profiles[*id].accesses);
+        let point: i128 =
+            accesses.unique_by(|access| access.array).map(|access| access.bytes as i128 * access.buffers).sum();
+        let points = self.target.second_cache as i128 / 4 / point;
+        let knob = |name: &str, default: i128| {
+            std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
+        };
+        let widths = match dimensions {
+            1 => vec![64, points / 8],
+            2 => vec![knob("TT", 32), knob("T1", (points / 512).max(8)), knob("T2", 512)],
+            _ => vec![knob("TT3", 8), knob("T31", 12), knob("T32", 12), 512],
+        };
+        let tile = |positions: std::collections::BTreeMap<usize, Poly>| {
+            let mut header = Header { var: self.fresh(), positions, step: Step::Single, parallel: false };
+            let depth = task.free(deepest[0]).iter().position(|id| header.axis(deepest[0], |_| true) == Some(*id))?;
+            header.step = Step::Tile(Width::Fixed(widths[depth]));
+            Some((depth, header))
+        };
+        let tiles = band
+            .into_iter()
+            .filter_map(tile)
+            .sorted_by_key(|(depth, _)| *depth)
+            .map(|(_, header)| header)
+            .collect_vec();
+        Some(self.best(&task.within_tiles(&tiles)).within(tiles))
+    }
+}

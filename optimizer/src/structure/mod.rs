@@ -1,0 +1,48 @@
+//! Reads a loop's control flow into a tree of loops whose bodies are straight lists of predicated effects.
+//!
+//! Edges that we hope are never taken (panics, early returns, rare calls) become checks. What is left of each
+//! iteration is acyclic, so branches turn into predicates and phis into selects.
+
+mod cells;
+mod region;
+mod tree;
+mod values;
+mod walk;
+
+pub use cells::Cell;
+pub use region::Region;
+pub use tree::*;
+
+use crate::llvm::{Block, Unit, Value};
+use crate::prepare::Flow;
+use crate::refusal::Refusal;
+
+/// Where a nest stands in its function.
+pub struct Site {
+    pub preheader: Block,
+    pub header: Block,
+    pub exit: Block,
+    /// What each of the tree's inputs is.
+    pub inputs: Vec<Source>,
+    /// Where each of the tree's outputs goes.
+    pub outputs: Vec<Sink>,
+    /// Lifetime markers that would not cover a call placed before the nest.
+    pub markers: Vec<Value>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    Value(Value),
+    Cell(Cell),
+}
+
+#[derive(Clone, Copy)]
+pub enum Sink {
+    Phi(Value),
+    Cell(Cell),
+}
+
+pub fn read(unit: Unit, flow: &Flow, outermost: usize) -> Result<(Tree, Site), Refusal> {
+    let region = Region::new(unit, flow, outermost)?;
+    walk::Walk::new(&region).run()
+}
