@@ -86,6 +86,10 @@ impl<'a> Interception<'a> {
             log.split_inclusive(|byte| *byte == b'\n').for_each(&mut *on_line);
         }
 
+        let attempt = attempt.map_err(|failure| match failure {
+            Failure::BadSetting(message) => Failure::BadSetting(self.settings.with_schedule_paths(&message)),
+            other => other,
+        });
         let (mut finished, accounts) = match attempt {
             Ok(done) => done,
             Err(failure) => {

@@ -89,6 +89,19 @@ impl CrateSettings {
         optimizer.export &= locate || explain == Explain::Off;
         Ok(Self { optimizer, locate, own_schedules, sources })
     }
+
+    /// The optimizer knows a schedule by its key. This puts the file's path there instead.
+    pub fn with_schedule_paths(&self, message: &str) -> String {
+        let path_of =
+            |key: &String| self.sources.files.iter().find(|file| file.to_string_lossy().ends_with(&format!(".{key}")));
+        let named = self
+            .optimizer
+            .schedules
+            .keys()
+            .filter(|key| message.starts_with(*key))
+            .find_map(|key| Some((key, path_of(key)?)));
+        named.map_or(message.into(), |(key, path)| message.replacen(key, &path.display().to_string(), 1))
+    }
 }
 
 /// Fails if a variable, or a table of the workspace that we are in, has a mistake that a build would reject.

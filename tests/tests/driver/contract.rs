@@ -1,6 +1,6 @@
 //! What cargo expects of a wrapper, and what a rebuild costs.
 
-use crate::fixture::{self, KERNEL, answer_line, assert_mentions};
+use crate::fixture::{self, answer_line, assert_mentions};
 use polyrustc_tests::{Project, Record, Source, stdout_of, tool};
 use std::fs;
 
@@ -29,7 +29,8 @@ fn a_rebuild_after_clean_runs_no_optimizer_and_gives_the_same_bytes() {
 
 #[test]
 fn the_bitcode_cache_serves_an_edited_comment_and_no_other_back_end_flag() {
-    let project = fixture::program();
+    let main = "fn main() { println!(\"{}\", std::env::args().count()) }\n";
+    let project = Project::program(main);
     let served = |flag: &str| {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = project.command(tool("polyrustc"));
@@ -37,7 +38,7 @@ fn the_bitcode_cache_serves_an_edited_comment_and_no_other_back_end_flag() {
         polyrustc_tests::LogEntry::read_all(log.path()).unwrap()[0].served
     };
     assert_eq!(served("-Awarnings"), Source::Compiled);
-    project.write("src/kernel.rs", format!("{KERNEL}// A comment.\n"));
+    project.write("src/main.rs", format!("{main}// A comment.\n"));
     assert_eq!(served("-Awarnings"), Source::BitcodeCache);
     for flag in ["-Cno-vectorize-loops", "-Cllvm-args=-unroll-runtime=false", "-Ctarget-cpu=x86-64-v2"] {
         assert_eq!(served(flag), Source::Compiled, "{flag}");

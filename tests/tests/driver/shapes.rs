@@ -156,6 +156,18 @@ fn a_library_without_builtins_is_optimized_by_rustc() {
 #[test]
 fn threads_are_linked_for_a_dependant_that_did_not_ask_for_them() {
     let project = fixture::program_and_library("[package.metadata.poly]\nparallel = true");
+    let product = "#[inline(never)] pub fn product(c: &mut [f64], a: &[f64], n: usize) {
+        for i in 0..n { for j in 0..n { for k in 0..n { c[i * n + j] += a[i * n + k] * a[k * n + j]; } } }
+    }";
+    project.write("sums/src/lib.rs", format!("{KERNEL}{product}")).write(
+        "src/main.rs",
+        "fn main() {
+            let mut c = vec![0.0; 200 * 200];
+            sums::product(&mut c, &vec![2.0; 200 * 200], 200);
+            assert!(c.iter().all(|sum| *sum == 800.0));
+            println!(\"{}\", sums::answer());
+        }",
+    );
     let build = forced(&project).build();
     check(&build);
     assert!(stdout_of(project.command("ldd").arg(build.artifact("app"))).contains("libgomp"));
