@@ -171,7 +171,7 @@ fn check_flags(invocation: &Invocation) -> Result<(), String> {
     }
 }
 
-fn has_debug_info(invocation: &Invocation) -> bool {
+pub fn has_debug_info(invocation: &Invocation) -> bool {
     !matches!(invocation.codegen("debuginfo"), None | Some("0" | "none"))
 }
 

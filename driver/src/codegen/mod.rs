@@ -9,7 +9,7 @@ use crate::process::cannot_run;
 use crate::toolchain::Llvm;
 use anyhow::Context;
 use exchange::{Exchange, Reply};
-use polyrustc_cache::{Event, Level, Outcome};
+use polyrustc_cache::{Event, Key, Level, Outcome};
 use polyrustc_optimizer::backend::job::{Compile, Job, Product};
 use polyrustc_optimizer::report::NestReport;
 use polyrustc_optimizer::settings::{Optimize, Settings};
@@ -31,6 +31,8 @@ pub struct Codegen {
     pub job: Compile,
     pub accessors: Search,
     pub scratch: PathBuf,
+    /// The source may be edited in ways that leave the object as it is. Debug info would record any edit.
+    pub outlasts_edits: bool,
 }
 
 /// How a module was compiled.
@@ -82,8 +84,15 @@ impl Codegen {
                 store.record(Event { level: Level::Bitcode, subject: self.crate_name.clone(), outcome });
             }
         };
-        let key = cache::key(job, inputs, &self.llvm);
-        if let Some((product, saved)) = cache::get(&store, &key) {
+        let mut keys = vec![cache::key(job, inputs, &self.llvm)];
+        let mut hit = cache::get(&store, &keys[0]);
+        if hit.is_none()
+            && let Some(key) = self.key_without_positions(job, inputs)
+        {
+            hit = cache::get(&store, &key).inspect(|(product, cost)| _ = cache::put(&store, &keys[0], product, *cost));
+            keys.push(key);
+        }
+        if let Some((product, saved)) = hit {
             record(Outcome::Hit { saved });
             return Ok((product, true));
         }
@@ -93,9 +102,18 @@ impl Codegen {
             record(Outcome::Uncacheable { reason: "its assembly includes a file".into() });
             return Ok((product, false));
         }
-        _ = cache::put(&store, &key, &product, start.elapsed());
+        let cost = start.elapsed();
+        keys.iter().for_each(|key| _ = cache::put(&store, key, &product, cost));
         record(Outcome::Miss { reason: "this code has not been compiled with these settings".into() });
         Ok((product, false))
+    }
+
+    /// A second key, which takes LLVM to work out and so is tried only after the first.
+    fn key_without_positions(&self, job: &Job, inputs: &[&[u8]]) -> Option<Key> {
+        let (module, imports) =
+            inputs.split_first().filter(|_| self.outlasts_edits && matches!(job, Job::Compile(_)))?;
+        let plain = self.run(&Job::RemovePositions, &[module]).ok()?.files.pop()?;
+        Some(cache::key(job, &[&[&plain[..]], imports].concat(), &self.llvm))
     }
 
     fn run(&self, job: &Job, inputs: &[&[u8]]) -> Result<Product, Failure> {

@@ -12,7 +12,7 @@ use crate::codegen::{Account, Codegen};
 use crate::compilation::Finished;
 use crate::failure::Failure;
 use crate::invocation::{Flag, Invocation};
-use crate::plan::Plan;
+use crate::plan::{self, Plan};
 use crate::process::{self, Lines};
 use crate::record::{self, Record};
 use crate::settings::{CrateSettings, schedules};
@@ -65,6 +65,7 @@ impl<'a> Interception<'a> {
             job: Compile { options, settings: settings.optimizer.clone(), own_functions: None },
             accessors: Search::of(&invocation),
             scratch: scratch.path().into(),
+            outlasts_edits: !invocation.is_downloaded() && !plan::has_debug_info(&invocation) && !settings.locate,
         };
         let modules = Modules::new(codegen, plan.linker.clone());
         modules.save()?;

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub enum Job {
     /// Extracts the small functions that other crates may want to look into. Yields one module, or none.
     ExportAccessors,
+    /// Takes out the source positions that do not reach the object. Yields one module, or none if it has no such thing.
+    RemovePositions,
     /// Compiles the first input. Further inputs are the accessors of other crates, dependants first.
     Compile(Box<Compile>),
 }

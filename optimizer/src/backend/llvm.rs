@@ -285,6 +285,15 @@ impl<'ctx> Value<'ctx> {
         unsafe { (!LLVMIsAConstantDataArray(self.0).is_null()).then(|| copy(|length| LLVMGetAsString(self.0, length))) }
     }
 
+    pub fn remove_metadata(self, kind: u32) {
+        // SAFETY: done only after the test for an instruction. Null stands for no metadata.
+        unsafe {
+            if !LLVMIsAInstruction(self.0).is_null() {
+                LLVMSetMetadata(self.0, kind, std::ptr::null_mut());
+            }
+        }
+    }
+
     /// The text of an `asm!`.
     pub fn assembly(self) -> Option<String> {
         // SAFETY: asked only after the test for its class.

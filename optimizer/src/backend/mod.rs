@@ -8,6 +8,7 @@ mod kernels;
 mod llvm;
 mod machine;
 mod partition;
+mod positions;
 mod sections;
 mod whole_program;
 
@@ -33,6 +34,10 @@ pub fn run(job: &Job, bitcode: &[u8], imports: &[Vec<u8>], jobs: &Client) -> Res
             let module = ManuallyDrop::new(llvm::parse_lazily(&context, bitcode)?);
             let files = accessors::export(&module)?.into_iter().collect();
             Ok(Product { files, ..Product::default() })
+        }
+        Job::RemovePositions => {
+            let module = ManuallyDrop::new(llvm::parse(&context, bitcode)?);
+            Ok(Product { files: positions::remove(&module).into_iter().collect(), ..Product::default() })
         }
         Job::Compile(job) => compile(&context, job, bitcode, imports, jobs),
     }
