@@ -79,7 +79,8 @@ fn run(nest: fn(&Input), input: Input) -> bool {
     panic::set_hook(Box::new(|info| PANIC.set(info.to_string().replace('\n', " "))));
     reference::refuel();
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| nest(&input)));
-    let (name, memory, observed, panic) = (input.to_string(), input.finish(), OBSERVED.take(), PANIC.take());
+    let name = format!("{input} n={} m={} p={}", input.size("n"), input.size("m"), input.size("p"));
+    let (memory, observed, panic) = (input.finish(), OBSERVED.take(), PANIC.take());
     let defined = !outcome.is_err_and(|payload| payload.is::<reference::GaveUp>());
     if defined {
         println!("{name} {memory}observed={observed:x} {panic}");

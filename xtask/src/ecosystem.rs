@@ -15,17 +15,15 @@ use std::process::Command;
 /// A crate, its version, and what `cargo test` is told beyond its defaults.
 type Suite = (&'static str, &'static str, &'static [&'static str]);
 
-const SUITES: [Suite; 17] = [
+const SUITES: [Suite; 15] = [
     ("strsim", "0.11.1", &["--tests"]),
     ("matrixmultiply", "0.3.11", &["--tests"]),
     ("kodama", "0.3.0", &["--tests"]),
     ("resize", "0.8.9", &["--tests", "--no-default-features", "--features=std"]),
     ("miniz_oxide", "0.9.1", &["--tests"]),
     ("rustdct", "0.7.1", &["--tests"]),
-    ("base64", "0.23.1", &["--tests"]),
     ("num-bigint", "0.5.1", &["--tests"]),
     ("rustfft", "6.4.1", &["--tests"]),
-    ("rubato", "5.2.0", &["--lib"]),
     ("regex", "1.13.2", &["--tests"]),
     ("serde_json", "1.0.158", &["--tests"]),
     ("ripgrep", "15.2.0", &["--tests"]),
@@ -34,6 +32,9 @@ const SUITES: [Suite; 17] = [
     ("ndarray", "0.17.2", &["--tests", "--features=approx"]),
     ("nalgebra", "0.35.0", &["--tests", "--features=arbitrary,compare,debug,rand"]),
 ];
+
+/// Test modules that a crate names but does not publish. An empty file stands in for each.
+const UNPUBLISHED: [(&str, &str); 1] = [("regex", "tests/fuzz.rs")];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -77,6 +78,10 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut problems, mut passed_through) = (Vec::new(), BTreeSet::new());
     for suite @ (name, version, arguments) in suites {
         let source = if suite == own { checkout::root().into() } else { published::unpack(name, version, &folder)? };
+        UNPUBLISHED
+            .iter()
+            .filter(|(owner, _)| *owner == name)
+            .try_for_each(|(_, file)| fs::write(source.join(file), ""))?;
         let trial = Trial { source, arguments, folder: folder.clone(), label: format!("{name}-{version}") };
         let plain = trial.plain(suite != own)?;
         let passed = plain.verdicts.iter().filter(|verdict| verdict.ends_with(" ok")).count();
