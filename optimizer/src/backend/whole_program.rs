@@ -1,11 +1,18 @@
 //! Under LTO the module also holds the dependencies, whose nests were handled when they were compiled.
 
 use super::llvm::{self, Value};
+use crate::transform::MARK;
 use inkwell::module::{Linkage, Module};
 use std::collections::HashSet;
 
 /// Runs `work` while the functions outside `own` look imported: open to inlining, closed to change.
 pub fn with_only<T>(module: &Module, own: &[String], work: impl FnOnce() -> T) -> T {
+    // A generic function has the same path in every crate, and so would the functions generated for its instances.
+    for generated in llvm::globals(module).into_iter().filter(|global| llvm::is_local(*global)) {
+        if let Some(rest) = llvm::name(generated).strip_prefix(MARK) {
+            generated.set_name(&format!("{MARK}-dependency{rest}"));
+        }
+    }
     let own: HashSet<_> = own.iter().collect();
     // An alias or a comdat is valid only with a real definition.
     let aliased: HashSet<_> = llvm::aliases(module).into_iter().map(|(_, aliasee)| aliasee).collect();

@@ -41,6 +41,32 @@ fn fat_lto_aborting_and_stripped() {
 }
 
 #[test]
+fn instances_of_one_generic_kernel_stay_apart_with_and_without_lto() {
+    let project = fixture::program_and_library("");
+    project.write(
+        "sums/src/lib.rs",
+        "use std::hint::black_box;
+        #[inline(never)]
+        fn column_sums<T: Copy + std::ops::AddAssign>(sums: &mut [T], table: &[T], n: usize) {
+            for column in 0..n { for row in 0..n { sums[column] += table[row * n + column]; } }
+        }
+        pub fn total<T: Copy + std::ops::AddAssign>(each: T) -> T {
+            let mut sums = [each; 20];
+            column_sums(black_box(&mut sums), black_box(&[each; 400]), black_box(20));
+            sums[19]
+        }
+        #[inline(never)]
+        pub fn of_floats() -> f64 { total(0.5) }",
+    );
+    project.write("src/main.rs", "fn main() { print!(\"{} {}\", sums::of_floats(), sums::total(3u16)) }");
+    for lto in ["false", "fat"] {
+        let build = forced(&project).env("CARGO_PROFILE_RELEASE_LTO", lto).build();
+        assert_eq!(build.optimized().len(), 2);
+        assert_eq!(run_on_fast_path(&mut build.command("app")), "10.5 63");
+    }
+}
+
+#[test]
 fn rustcs_own_lto_takes_our_libraries() {
     let project = fixture::program_and_library("");
     for lto in ["thin", "fat"] {
