@@ -7,6 +7,7 @@ use super::shell::{self, counted};
 use crate::counts::{self, Runs};
 use crate::record::Record;
 use anyhow::{Result, bail, ensure};
+use polyrustc_optimizer::report::Location;
 use render::Renderer;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
@@ -89,7 +90,10 @@ fn chosen_records(inspection: &Inspection, arguments: &Arguments) -> Result<Vec<
     for record in &mut records {
         let nests = std::mem::take(&mut record.nests);
         record.nests = nests.into_iter().filter(|nest| inspection::matches(filter, record, nest)).collect();
-        record.nests.sort_by_key(|nest| nest.location.as_ref().map(|at| (at.file.clone(), at.line, at.column)));
+        // The workspace's own files come first, before the generic code of other crates.
+        let root = &inspection.workspace_root;
+        let order = |at: &Location| (!root.join(&at.file).starts_with(root), at.file.clone(), at.line, at.column);
+        record.nests.sort_by_cached_key(|nest| (nest.location.is_none(), nest.location.as_ref().map(order)));
         if record.downloaded && !arguments.dependencies {
             record.nests.clear();
         }

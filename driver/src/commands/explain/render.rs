@@ -28,8 +28,30 @@ impl Renderer<'_> {
             let help = "the crate was built correctly; `cargo clean --release -p` with its package makes the next build try again";
             groups.push(title.elements([Level::NOTE.message(cause), Level::HELP.message(help)]));
         }
-        groups.extend(record.nests.iter().map(|nest| self.nest(nest)));
+        for (nest, copies) in self.distinct(&record.nests) {
+            let repeated =
+                (copies > 1).then(|| Level::NOTE.message(format!("the same goes for all {copies} copies of it")));
+            groups.push(self.nest(nest).elements(repeated));
+        }
         groups.into_iter().map(|group| annotate_snippets::Renderer::styled().render(&[group]) + "\n\n").collect()
+    }
+
+    /// Generics and inlining copy a nest. Copies that would read the same are shown once, with their number.
+    fn distinct<'a>(&self, nests: &'a [NestReport]) -> Vec<(&'a NestReport, usize)> {
+        let look = |nest: &'a NestReport| {
+            (&nest.function, &nest.outcome, self.counts.and_then(|counts| counts.get(&nest.name)))
+        };
+        let mut distinct: Vec<(&NestReport, usize)> = Vec::new();
+        for at_one_place in nests.chunk_by(|a, b| a.location.is_some() && a.location == b.location) {
+            let first = distinct.len();
+            for nest in at_one_place {
+                match distinct[first..].iter_mut().find(|(other, _)| look(other) == look(nest)) {
+                    Some((_, copies)) => *copies += 1,
+                    None => distinct.push((nest, 1)),
+                }
+            }
+        }
+        distinct
     }
 
     fn nest<'a>(&self, nest: &'a NestReport) -> Group<'a> {
