@@ -1,6 +1,6 @@
 //! `cargo poly cache`.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Subcommand;
 use polyrustc_cache::{Config, Counts, Event, Level, Outcome, Statistics, Store};
 use serde::Serialize;
@@ -181,7 +181,10 @@ fn shrink(store: &Store, size_limit: u64) -> Result<()> {
 
 /// An earlier archive stays until the new one is whole. Like the store, it is for its user alone.
 fn export(store: &Store, archive: &Path) -> Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(archive)?.parent().context("it is a folder")?)?;
+    let archive = archive.canonicalize().unwrap_or(archive.into());
+    // Renaming over a device or a pipe would destroy it.
+    ensure!(archive.is_file() || !archive.exists(), "it is not a regular file");
+    let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(&archive)?.parent().context("it is a folder")?)?;
     let count = store.export(&mut file)?;
     let length = file.persist(archive)?.metadata()?.len();
     print(format!("exported {count} entries, {}\n", size(length)))

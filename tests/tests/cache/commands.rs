@@ -58,6 +58,16 @@ fn an_archive_carries_the_cache_to_another_machine() {
 }
 
 #[test]
+fn an_export_follows_a_link_and_spares_a_pipe() {
+    let project = Project::empty();
+    stdout_of(project.write("saved", "old").command("sh").args(["-c", "ln -s saved link && mkfifo pipe"]));
+    assert_contains(&error_of(&project, &["export", "pipe"]), "not a regular file");
+    cache_command(&project, &["export", "link"]);
+    assert!(project.path("link").is_symlink());
+    assert_eq!(cache_command(&project, &["import", "saved"]), "imported 0 entries\n");
+}
+
+#[test]
 fn a_bad_setting_is_named_and_can_be_put_right() {
     let project = two_crates();
     for (name, value) in [
