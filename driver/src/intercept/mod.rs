@@ -1,6 +1,7 @@
 //! Runs rustc's front end alone, and puts our back end's objects where rustc would have put its own.
 
 pub mod archive;
+mod front_end;
 mod last_resort;
 pub mod linker;
 mod modules;
@@ -11,25 +12,20 @@ use crate::accessors::{Export, Search};
 use crate::codegen::{Account, Codegen};
 use crate::compilation::Finished;
 use crate::failure::Failure;
-use crate::invocation::{Flag, Invocation};
+use crate::invocation::Invocation;
 use crate::plan::{self, Plan};
 use crate::process::{self, Lines};
 use crate::record::{self, Record};
 use crate::settings::{CrateSettings, schedules};
 use crate::toolchain::Llvm;
-use crate::{bitcode, dep_info};
 use anyhow::{Context, Result, bail};
 use archive::Member;
 use modules::Modules;
 use outputs::Outputs;
-use polyrustc_optimizer::backend::job::{Compile, Options, Output};
+use polyrustc_optimizer::backend::job::{Compile, Output};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use tempfile::TempDir;
-
-/// An output that we ask for only for its effect on the others.
-const NAMED_BITCODE: &str = "polyrustc-named.bc";
 
 pub struct Interception<'a> {
     /// With the libraries that generated code needs.
@@ -125,25 +121,12 @@ impl<'a> Interception<'a> {
             self.modules.save()?;
         }
 
-        let scratch = self.scratch.path();
-        let (status, stdout) = process::stream(&mut self.command(&self.front_end_flags())?, &mut |line| {
-            // After that, rustc can only report that its linker failed.
-            if modules::failure_left_in(scratch).is_none() && !String::from_utf8_lossy(line).contains(NAMED_BITCODE) {
-                on_line(&self.naming_the_real_linker(line));
-            }
-        })?;
-        if let Some(failure) = modules::failure_left_in(scratch) {
-            return Err(failure);
-        }
-        let mut finished = Finished { status, stdout, cacheable: true };
-        if !status.success() {
+        let mut finished = self.run_front_end(on_line)?;
+        if !finished.status.success() {
             return Ok((finished, Vec::new()));
         }
 
-        if let Some(path) = self.invocation.dep_info().filter(|_| self.settings.locate) {
-            dep_info::remove_rule(&path, NAMED_BITCODE)?;
-        }
-        self.modules = Modules::load(scratch)?;
+        self.modules = Modules::load(self.scratch.path())?;
         for path in self.outputs.archives().cloned().collect::<Vec<_>>() {
             let members = archive::read(&path)?;
             if let Some(export) = self.export.take() {
@@ -152,45 +135,6 @@ impl<'a> Interception<'a> {
             archive::replace(&path, &self.with_objects(members)?)?;
         }
         Ok((finished, self.modules.take_accounts()))
-    }
-
-    /// rustc then writes unoptimized bitcode, one module, wherever it would write objects.
-    fn front_end_flags(&self) -> Vec<Flag> {
-        let mut flags = self.invocation.flags.clone();
-        flags.retain(|flag| !flag.is_codegen(&["codegen-units", "linker", "linker-plugin-lto", "lto"]));
-        let shim = format!("linker={}", self.shim.display());
-        let mut ours = vec!["linker-plugin-lto", "no-prepopulate-passes", "codegen-units=1", &shim];
-        // The order of a value's uses breaks ties in LLVM's passes, and bitcode does not keep it by default.
-        ours.push("llvm-args=-preserve-bc-uselistorder");
-        // Under thin LTO rustc would leave the dependencies' bitcode to the linker.
-        ours.extend(self.plan.lto.then_some("lto=fat"));
-        ours.extend(self.plan.options.strip_debug_info.then_some("debuginfo=line-tables-only"));
-        flags.extend(ours.into_iter().map(|option| Flag::new("codegen", option)));
-        if self.settings.locate {
-            // rustc keeps the names of variables, which make reports readable, only when it is asked for bitcode.
-            flags.push(Flag::new("emit", format!("llvm-bc={}", self.scratch.path().join(NAMED_BITCODE).display())));
-            flags.extend(self.invocation.value("emit").is_none().then(|| Flag::new("emit", "link")));
-        }
-        flags
-    }
-
-    /// Looks at the crate's own module before LTO merges it with the rest. Gives its functions, and its nests.
-    fn survey(&self) -> Result<(Vec<String>, Account), Failure> {
-        let path = self.scratch.path().join("survey.bc");
-        let mut flags = self.front_end_flags();
-        flags
-            .retain(|flag| !["emit", "o", "out-dir"].contains(&flag.name) && !flag.is_codegen(&["lto", "incremental"]));
-        flags.extend([Flag::new("emit", "llvm-bc"), Flag::new("o", path.display().to_string())]);
-        let (status, _) = process::stream(&mut self.command(&flags)?, &mut |_| {})?;
-        if !status.success() {
-            // The real run will show why.
-            return Ok((Vec::new(), Account { is_provisional: true, ..Account::default() }));
-        }
-        let module = fs::read(&path).context("rustc wrote no bitcode")?;
-        let job = &self.modules.codegen.job;
-        let job = Compile { options: Options { output: Output::Nothing, ..job.options.clone() }, ..job.clone() };
-        let (_, account) = self.modules.codegen.compile_as(job, &module)?;
-        Ok((bitcode::defined_functions(&module), account))
     }
 
     fn publish(&self, export: Export, members: &[Member]) -> Result<(), Failure> {
@@ -216,17 +160,6 @@ impl<'a> Interception<'a> {
             }
         }
         Ok(replaced)
-    }
-
-    fn command(&self, flags: &[Flag]) -> Result<Command> {
-        Ok(self.invocation.command_with(flags, self.scratch.path())?)
-    }
-
-    fn naming_the_real_linker(&self, line: &[u8]) -> Vec<u8> {
-        match (std::str::from_utf8(line), self.shim.to_str()) {
-            (Ok(text), Some(shim)) => text.replace(shim, &self.plan.linker).into_bytes(),
-            _ => line.into(),
-        }
     }
 
     /// An archive that still holds unoptimized bitcode must not pass for a finished one.
