@@ -25,7 +25,7 @@ pub struct Nest {
 #[serde(rename_all = "kebab-case", tag = "result")]
 pub enum Outcome {
     Optimized { steps: Vec<String> },
-    Refused { kind: String },
+    Refused { kind: String, reason: String },
 }
 
 pub fn read(log: &Path) -> Result<Vec<Record>> {
@@ -59,7 +59,7 @@ impl Coverage {
             self.seen += 1;
             match &nest.outcome {
                 Outcome::Optimized { .. } => self.optimized += 1,
-                Outcome::Refused { kind } => *self.refusals.entry(kind.clone()).or_default() += 1,
+                Outcome::Refused { kind, .. } => *self.refusals.entry(kind.clone()).or_default() += 1,
             }
         }
     }

@@ -36,6 +36,9 @@ pub struct Options {
     /// Fail unless this percentage of the nests is transformed, and this percentage of those takes a fast path
     #[arg(long, value_name = "PERCENT", default_value_t = 0)]
     expect: usize,
+    /// Count refusals of this kind as failures, to get small examples of them. May be repeated
+    #[arg(long, value_name = "KIND")]
+    refusal: Vec<String>,
     /// Also show the share of nests transformed for each form
     #[arg(long)]
     forms: bool,
@@ -57,7 +60,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let exact = std::env::var_os("POLY_FLOAT").is_none_or(|float| float != "fast");
     ensure!(exact, "POLY_FLOAT=fast changes the bits that this compares");
-    let rig = Rig::new(options.tool.wrapper()?)?;
+    let rig = Rig::new(options.tool.wrapper()?, options.refusal.clone())?;
     let out = checkout::work_folder(options.out.as_deref().map_or(Ok("fuzz".into()), std::path::absolute)?)?;
     let bar = progress::bar(format!("Trying {} nests from seed {first}", options.nests), options.nests as usize);
     let seeds: Vec<_> = (0..options.nests).map(|at| first.wrapping_add(at)).collect();

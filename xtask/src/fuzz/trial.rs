@@ -30,6 +30,8 @@ pub struct Failure {
 /// Two folders with files of the same names, so that panics have the same locations in both.
 pub struct Rig {
     wrapper: PathBuf,
+    /// The kinds of refusal that count as failures.
+    refusals: Vec<String>,
     reference: TempDir,
     optimized: TempDir,
 }
@@ -55,8 +57,8 @@ fn cpu_below_native() -> &'static str {
 }
 
 impl Rig {
-    pub fn new(wrapper: PathBuf) -> Result<Self> {
-        let rig = Self { wrapper, reference: TempDir::new()?, optimized: TempDir::new()? };
+    pub fn new(wrapper: PathBuf, refusals: Vec<String>) -> Result<Self> {
+        let rig = Self { wrapper, refusals, reference: TempDir::new()?, optimized: TempDir::new()? };
         for (folder, mut rustc) in [(&rig.reference, rig.plain_rustc()), (&rig.optimized, rig.wrapped_rustc())] {
             fs::write(folder.path().join("runtime.rs"), nest::runtime())?;
             // Only its accessors are under test, and every failure should be a nest's.
@@ -170,7 +172,15 @@ impl Rig {
         Ok(record.fallback.map_or(Ok(record.nests), |cause| Err(build_failure("fallback", &cause))))
     }
 
+    fn unwanted_refusal(&self, report: &records::Nest) -> Option<Failure> {
+        let records::Outcome::Refused { kind, reason } = &report.outcome else { return None };
+        self.refusals.contains(kind).then(|| build_failure(kind, reason))
+    }
+
     fn compare(&self, at: usize, expected: &str, reports: Vec<records::Nest>) -> Result<Verdict> {
+        if let Some(refusal) = reports.iter().find_map(|report| self.unwanted_refusal(report)) {
+            return Ok(Err(refusal));
+        }
         let input = |line: &str| line.split(' ').next().unwrap_or_default().to_owned();
         let counts = self.optimized.path().join("counts");
         fs::write(&counts, "")?;
