@@ -107,20 +107,26 @@ impl Pass<'_> {
             if self.settings.export {
                 report.exports.insert("canonical.ll".to_owned(), function.print());
             }
+            let inner_nests = flow.children(Some(outermost)).into_iter().filter(is_nest).rev();
             match self.nest(unit, function, &flow, outermost, &mut report) {
-                Ok(found) => optimized.push(found),
+                Ok(found) => {
+                    // A `Vec` that has to grow for the whole nest mostly has room for one more row.
+                    pending.extend(inner_nests.filter(|_| found.has_rare_path));
+                    optimized.push(found);
+                }
                 Err(Stop::Failed(error)) => return Err(error),
                 Err(Stop::Refused(refusal)) => {
                     // A nest that is affine only in part is optimized in part.
                     if !matches!(refusal.reason, Reason::NoGain | Reason::Skipped) {
-                        pending.extend(flow.children(Some(outermost)).into_iter().filter(is_nest).rev());
+                        pending.extend(inner_nests);
                     }
                     report.outcome = refusal.into();
                 }
             }
             self.reports.push(report);
         }
-        for Outlined { site, nest, entry, ty, counter } in &optimized {
+        // Inner nests first, while the values that they take from outer ones are still the same.
+        for Outlined { site, nest, entry, ty, counter, .. } in optimized.iter().rev() {
             emit::install(unit, site, &nest.model, (entry, *ty), &nest.worthwhile, counter.as_deref());
         }
         optimized
@@ -163,7 +169,8 @@ impl Pass<'_> {
         let counter = self.settings.count.then(|| format!("polyrustc.{}.count", report.name));
         counter.iter().for_each(|symbol| emit::counter(self.kernels, symbol, &report.name, function));
         self.generated.push((self.reports.len(), entry.clone()));
-        Ok(Outlined { site, nest, entry, ty, counter })
+        let has_rare_path = tree.checks.iter().any(|check| matches!(check.otherwise, structure::Exit::Obstacle(_)));
+        Ok(Outlined { site, nest, entry, ty, counter, has_rare_path })
     }
 
     fn report(&mut self, function: Value, depth: usize, location: Option<Location>) -> NestReport {
@@ -199,4 +206,5 @@ struct Outlined {
     entry: String,
     ty: llvm::Ty,
     counter: Option<String>,
+    has_rare_path: bool,
 }

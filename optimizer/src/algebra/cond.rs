@@ -139,6 +139,16 @@ impl Cond {
         self.map(&mut |poly| poly.with(var, value))
     }
 
+    /// Decides each comparison that is `fact` or its opposite.
+    pub fn assuming(&self, fact: &Cond) -> Cond {
+        match self {
+            Cond::All(parts) => Cond::all(parts.iter().map(|part| part.assuming(fact))),
+            Cond::Any(parts) => Cond::any(parts.iter().map(|part| part.assuming(fact))),
+            _ if self == fact || !self.clone() == *fact => Cond::constant(self == fact),
+            _ => self.map(&mut |poly| poly.assuming(fact)),
+        }
+    }
+
     pub fn mentions(&self, wanted: &impl Fn(Var) -> bool) -> bool {
         self.polys().iter().any(|poly| poly.mentions(wanted))
     }

@@ -108,6 +108,14 @@ impl Poly {
         }
     }
 
+    /// Decides each choice that tests `fact` or its opposite.
+    pub fn assuming(&self, fact: &Cond) -> Poly {
+        self.map_terms(&mut |term| match term {
+            Term::Select(test, a, b) => Poly::select(test.assuming(fact), a.assuming(fact), b.assuming(fact)),
+            _ => term.map(&mut |operand| operand.assuming(fact)),
+        })
+    }
+
     pub fn alternate(turn: Poly, even: Poly, odd: Poly) -> Poly {
         match turn.as_constant() {
             _ if even == odd => even,

@@ -57,5 +57,11 @@ pub fn install(
     builder.move_to(original);
     count(false);
     builder.jump(site.header);
-    site.header.phis().into_iter().for_each(|phi| phi.redirect_incoming(unit, site.preheader, original));
+    for phi in site.header.phis() {
+        let incoming = phi
+            .incoming()
+            .into_iter()
+            .map(|(value, from)| (value, if from == site.preheader { original } else { from }));
+        phi.set_incoming(unit, &incoming.collect_vec());
+    }
 }

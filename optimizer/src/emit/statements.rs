@@ -273,7 +273,14 @@ impl Step<'_, '_, '_> {
             Place::Register { id, .. } => {
                 let (slot, ty) = self.slot(copy, *id, place);
                 let builder = &self.emitter.builder;
-                let value = reached.map_or(value, |reached| builder.select(reached, value, builder.load(ty, slot, 1)));
+                let merge = |old: Value, reached: Value| match reached.ty().lanes().filter(|_| ty.lanes().is_none()) {
+                    // At most one lane writes a register that they all share.
+                    Some(lanes) => (0..lanes).fold(old, |old, lane| {
+                        builder.select(builder.lane(reached, lane), builder.lane(value, lane), old)
+                    }),
+                    None => builder.select(reached, value, old),
+                };
+                let value = reached.map_or(value, |reached| merge(builder.load(ty, slot, 1), reached));
                 builder.store(builder.spread(value, ty.lanes()), slot, 1);
             }
         }

@@ -38,7 +38,7 @@ impl Symbolic<'_> {
 
     /// `value` in the last iteration of a loop.
     pub fn at_exit(&mut self, id: LoopId, value: &Poly) -> Option<Poly> {
-        let value = self.solution(id).apply(value);
+        let value = seamless(id, self.solution(id).apply(value));
         if self.is_open(id, &value) {
             return None;
         }
@@ -50,7 +50,7 @@ impl Symbolic<'_> {
         let carried =
             poly.vars().into_iter().filter_map(|var| if let Var::Carried(id) = var { Some(id) } else { None });
         let Some(innermost) = carried.map(|id| self.tree.carried[id].owner).max() else { return Some(poly.clone()) };
-        let poly = self.solution(innermost).apply(poly);
+        let poly = seamless(innermost, self.solution(innermost).apply(poly));
         (!self.is_open(innermost, &poly)).then(|| self.solved(&poly))?
     }
 
@@ -65,33 +65,53 @@ impl Symbolic<'_> {
             Some((carried, (self.poly(tree.carried[carried].initial)?, self.poly(tree.carried[carried].next)?)))
         };
         let recurrences: BTreeMap<usize, (Poly, Poly)> = solvable.into_iter().filter_map(ends).collect();
+        // `skip` and `step_by` have a flag that sets their first step apart.
+        let is_flag = |(initial, next): &&(Poly, Poly)| next.as_constant().is_some() && initial != next;
+        let with_flags = |poly: &Poly, pick: fn(&(Poly, Poly)) -> &Poly| {
+            poly.substitute(&|var| {
+                if let Var::Carried(id) = var {
+                    recurrences.get(&id).filter(is_flag).map(|ends| pick(ends).clone())
+                } else {
+                    None
+                }
+            })
+        };
         let mut solution = Solution::default();
-        for (&carried, (initial, next)) in &recurrences {
-            let (this, cases) = (Poly::from(Var::Carried(carried)), cases(next, &|_| true));
-            let steps: Vec<Poly> = cases.iter().map(|case| case - &this).filter(Poly::is_invariant).collect();
+        for (&carried, (initial, next)) in recurrences.iter().filter(|(_, ends)| !is_flag(ends)) {
+            let this = Poly::from(Var::Carried(carried));
+            let step = |next: Poly| {
+                let steps = cases(&next, &|_| true).into_iter().map(|case| case - &this).filter(Poly::is_invariant);
+                // The shorter step is for the last iteration.
+                steps.rev().max_by_key(|step| step.as_constant().map_or(i128::MAX, i128::abs))
+            };
             let partner = recurrences
                 .iter()
                 .find(|(other, (_, its_next))| *next == Var::Carried(**other).into() && *its_next == this);
-            let form = match (steps.iter().find(|step| !step.is_zero()), partner) {
-                (Some(step), _) => initial + self.params.multiply(counter.clone(), step.clone()),
-                (_, Some((_, (other, _)))) => Poly::alternate(counter.clone(), initial.clone(), other.clone()),
-                _ if !steps.is_empty()
-                    || (cases.contains(initial) && cases.iter().all(|case| case.as_constant().is_some())) =>
-                {
+            let outcomes = cases(next, &|_| true);
+            let form = match (step(with_flags(next, |ends| &ends.0)), step(with_flags(next, |ends| &ends.1)), partner) {
+                (Some(first), Some(later), _) => {
+                    let head_start = Poly::select(Cond::le(&counter, 0), 0.into(), first - &later);
+                    initial + self.params.multiply(counter.clone(), later) + head_start
+                }
+                (.., Some((_, (other, _)))) => Poly::alternate(counter.clone(), initial.clone(), other.clone()),
+                _ if outcomes.contains(initial) && outcomes.iter().all(|case| case.as_constant().is_some()) => {
                     initial.clone()
                 }
                 _ => continue,
             };
             solution.forms.insert(carried, form);
         }
+        for (&carried, (initial, next)) in recurrences.iter().filter(|(_, ends)| is_flag(ends)) {
+            solution.forms.insert(carried, Poly::select(Cond::le(&counter, 0), initial.clone(), next.clone()));
+        }
         // What is left may just lag one iteration behind the others.
         for (&carried, (initial, next)) in &recurrences {
-            let next = solution.apply(next);
+            let next = seamless(id, solution.apply(next));
             if !solution.forms.contains_key(&carried) && !self.is_open(id, &next) {
                 let before = next.with(Var::Counter(id), &(&counter - 1));
-                let seamless = before.with(Var::Counter(id), &0.into()) == *initial;
-                let first = if seamless { Cond::FALSE } else { Cond::le(&counter, 0) };
-                solution.forms.insert(carried, Poly::select(first, initial.clone(), before));
+                solution
+                    .forms
+                    .insert(carried, seamless(id, Poly::select(Cond::le(&counter, 0), initial.clone(), before)));
             }
         }
         solution.forms
@@ -101,7 +121,9 @@ impl Symbolic<'_> {
         let counter = Var::Counter(id);
         let repeats = self.cond(self.tree.loops[id.0].repeats)?.map(&mut |poly| solution.apply(poly));
         let mut ends: Vec<Poly> = Vec::new();
-        for test in repeats.conjuncts() {
+        // Of alternatives, such as the two ends of a range, only one can be heading for an end.
+        let tests = repeats.assuming(&Cond::lt(0, id.counter())).conjuncts().into_iter();
+        for test in tests.flat_map(|test| if let Cond::Any(parts) = test { parts } else { vec![test] }) {
             let (Cond::NonNegative(poly) | Cond::NonZero(poly)) = &test else { continue };
             let mut cases = cases(poly, &|term| term.mentions(&|var| var == counter)).into_iter();
             let Some((stride, poly)) =
@@ -122,6 +144,13 @@ impl Symbolic<'_> {
         }
         ends.into_iter().reduce(|a, b| a.lesser(&b)).filter(|end| !self.is_open(id, end))
     }
+}
+
+/// Drops the special case for a loop's first iteration where it changes nothing.
+fn seamless(id: LoopId, poly: Poly) -> Poly {
+    let (later, at_first) =
+        (poly.assuming(&Cond::lt(0, id.counter())), |poly: &Poly| poly.with(Var::Counter(id), &0.into()));
+    if later != poly && at_first(&later) == at_first(&poly) { later } else { poly }
 }
 
 /// What `poly` is when each wanted choice in it takes one side. An invariant side of a minimum comes first.

@@ -246,6 +246,11 @@ impl<'a> Symbolic<'a> {
                     _ => a.greater(&b) - b,
                 }
             }
+            Op::Intrinsic { name: name @ ("scmp" | "ucmp"), .. } => {
+                let sign = if *name == "scmp" { Sign::Signed } else { Sign::Unsigned };
+                let (a, b) = (self.exact(node, operands[0], sign)?, self.exact(node, operands[1], sign)?);
+                Poly::select(Cond::lt(&a, &b), (-1).into(), Poly::select(Cond::lt(b, a), 1.into(), 0.into()))
+            }
             Op::Intrinsic { name: "abs", .. } => {
                 self.exact(node, operands[0], Sign::Signed).map(|a| a.greater(&-&a))?
             }

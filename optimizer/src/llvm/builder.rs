@@ -82,8 +82,12 @@ impl Builder {
     }
 
     pub fn phi(&self, initial: Value, from: Block) -> Value {
-        let phi = Value(api!(LLVMBuildPhi(self.raw, initial.ty().0, UNNAMED)));
-        phi.add_incoming(initial, from);
+        self.phi_of(&[(initial, from)])
+    }
+
+    pub fn phi_of(&self, incoming: &[(Value, Block)]) -> Value {
+        let phi = Value(api!(LLVMBuildPhi(self.raw, incoming[0].0.ty().0, UNNAMED)));
+        incoming.iter().for_each(|(value, from)| phi.add_incoming(*value, *from));
         phi
     }
 

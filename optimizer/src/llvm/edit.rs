@@ -65,15 +65,9 @@ impl Value {
         api!(LLVMAddIncoming(self.0, &mut value.0, &mut from.0, 1));
     }
 
-    /// Makes a phi's value from one block come from another. The phi is replaced.
-    pub fn redirect_incoming(self, unit: Unit, from: Block, to: Block) {
-        let builder = super::Builder::before(unit, self);
-        let mut incoming =
-            self.incoming().into_iter().map(|(value, block)| (value, if block == from { to } else { block }));
-        let (first, first_block) = incoming.next().expect("a phi has a predecessor");
-        let phi = builder.phi(first, first_block);
-        incoming.for_each(|(value, block)| phi.add_incoming(value, block));
-        self.replace_with(phi);
+    /// Replaces a phi with one that has these values.
+    pub fn set_incoming(self, unit: Unit, incoming: &[(Value, Block)]) {
+        self.replace_with(super::Builder::before(unit, self).phi_of(incoming));
         self.erase_instruction();
     }
 
@@ -83,7 +77,11 @@ impl Value {
         for instruction in instructions.iter().filter(|instruction| !instruction.users().is_empty()) {
             instruction.replace_with(Value(api!(LLVMGetPoison(instruction.ty().0))));
         }
-        instructions.into_iter().for_each(Value::erase_instruction);
+        // Blocks go whole: erasing a terminator would leave its debug records behind, for the next block at that address.
+        for block in self.blocks() {
+            let jump = block.terminator().0;
+            (0..api!(LLVMGetNumSuccessors(jump))).for_each(|at| api!(LLVMSetSuccessor(jump, at, block.0)));
+        }
         self.blocks().into_iter().for_each(|block| api!(LLVMDeleteBasicBlock(block.0)));
         api!(LLVMGlobalClearMetadata(self.0));
         api!(LLVMSetPersonalityFn(self.0, std::ptr::null_mut()));
@@ -123,5 +121,14 @@ impl Value {
             return copy;
         }
         unit.declare(&self.name(), self.value_type())
+    }
+}
+
+impl Block {
+    /// Makes the block's branches to `old` go to `new`. Phis are the caller's to mend.
+    pub fn redirect(self, old: Block, new: Block) {
+        for (at, _) in self.successors().into_iter().enumerate().filter(|(_, successor)| *successor == old) {
+            api!(LLVMSetSuccessor(self.terminator().0, at as u32, new.0));
+        }
     }
 }

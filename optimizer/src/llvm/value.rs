@@ -266,6 +266,10 @@ impl Block {
         self.instructions().into_iter().take_while(|instruction| instruction.is(Opcode::LLVMPHI)).collect()
     }
 
+    pub fn is_landing_pad(self) -> bool {
+        self.instructions().iter().any(|instruction| instruction.is(Opcode::LLVMLandingPad))
+    }
+
     pub fn terminator(self) -> Value {
         Value(api!(LLVMGetBasicBlockTerminator(self.0)))
     }

@@ -20,7 +20,7 @@ impl Lowering<'_> {
             let is_fixed = !key.1.iter().any(|subscript| subscript.mentions(&|var| part.is_free(var)));
             let in_memory =
                 !scope.cached.contains_key(&key) && !matches!(scope.temporaries.get(&key.0), Some(Home::Register(_)));
-            if !is_fixed || !in_memory {
+            if !is_fixed {
                 continue;
             }
             let (same, others): (Vec<&(&Part, Touch)>, Vec<_>) =
@@ -31,10 +31,11 @@ impl Lowering<'_> {
                 Set::union(same.iter().filter(|(_, touch)| wanted(touch)).map(|(part, _)| part.active()))
             };
             let memory = self.place(&scope, part, write.access);
-            let sums_lanes = self
-                .model
-                .reduction(part.statement)
-                .filter(|_| matches!(body, Plan::Run(_)) && scope.filling.is_none());
+            let sums_lanes = self.model.reduction(part.statement).filter(|_| {
+                matches!(body, Plan::Run(_))
+                    && same.len() == 2
+                    && is_apart(&scope, (part, write.access), &same, &others)
+            });
             if let (Step::Vector { lanes, units, .. }, Some(reduction)) = (&header.step, sums_lanes) {
                 let var = Var::Lane(scope.open_lanes().len());
                 let mut wide = scope.clone();
@@ -68,6 +69,7 @@ impl Lowering<'_> {
             let is_innermost_block = matches!(header.step, Step::Single | Step::Jam(_))
                 && !body.headers().any(|inner| matches!(inner.step, Step::Vector { .. } | Step::Tile(_)));
             if threaded
+                || !in_memory
                 || !is_innermost_block
                 || !along_vector
                 || !same.iter().copied().all(plain)

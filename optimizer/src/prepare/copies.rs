@@ -67,8 +67,10 @@ impl<'ctx> Copies<'ctx> {
         inlined.for_each(Value::undefine);
 
         let thread = format!("{tidy},jump-threading,correlated-propagation,{tidy}");
-        let round = format!("{thread},simplifycfg,{COMBINE},loop(loop-rotate),simplifycfg,{COMBINE},{UNROLL}");
-        let early = format!("{round},{round},{thread},early-cse<memssa>,adce,simplifycfg,{COMBINE}");
+        llvm::run_passes(&self.module, &format!("function({thread})"), machine)?;
+        self.functions.iter().for_each(|(_, copy)| super::latches::merge(self.unit(), *copy));
+        let round = format!("simplifycfg,{COMBINE},loop(loop-rotate),simplifycfg,{COMBINE},{UNROLL}");
+        let early = format!("{round},{thread},{round},{thread},early-cse<memssa>,adce,simplifycfg,{COMBINE}");
         let loop_passes = format!(
             "loop-mssa(loop-instsimplify,loop-simplifycfg,licm,loop-rotate,licm,simple-loop-unswitch),simplifycfg,{COMBINE},loop(indvars,loop-deletion)"
         );

@@ -88,7 +88,7 @@ impl Flow {
             };
         }
         for block in 1..self.blocks.len() {
-            let lands = self.blocks[block].instructions().iter().any(|one| one.is(Opcode::LLVMLandingPad));
+            let lands = self.blocks[block].is_landing_pad();
             let mut forward = self.predecessors[block].iter().filter(|from| **from < block);
             self.doomed[block] |= lands || forward.all(|from| self.doomed[*from]);
         }

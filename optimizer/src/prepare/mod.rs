@@ -2,6 +2,7 @@
 
 mod copies;
 mod flow;
+mod latches;
 mod select;
 
 pub use copies::Copies;

@@ -109,8 +109,11 @@ impl Selector {
             if promising && !self.belongs_to_callers(function, &summary) {
                 self.roots.insert(function);
             }
-            let kept_apart = function.has("noinline") || summary.size > INLINE_LIMIT || self.roots.contains(&function);
-            if kept_apart { opaque } else { summary }
+            // A candidate is still worth seeing from a loop that calls it, as a sweep is from the steps in time.
+            let is_root = self.roots.contains(&function);
+            let kept_apart =
+                function.has("noinline") || summary.size > if is_root { INLINE_LIMIT / 4 } else { INLINE_LIMIT };
+            if kept_apart { opaque } else { Summary { promising: summary.promising && !is_root, ..summary } }
         };
         self.summaries.insert(function, summary.clone());
         summary
@@ -118,10 +121,10 @@ impl Selector {
 
     /// Whether its nest is better seen from its caller, as that of a closure or of an instance of `fold` is.
     fn belongs_to_callers(&self, function: Value, summary: &Summary) -> bool {
-        let only_called = matches!(function.users().as_slice(), [user] if user.callee() == Some(function));
-        let is_closure = function.path().ends_with('}') && only_called;
-        (is_closure
-            || (from_standard_library(function) && function.users().iter().all(|user| user.callee() == Some(function))))
+        let only_called = function.users().iter().all(|user| user.callee() == Some(function));
+        let is_closure = function.path().ends_with('}') && function.users().len() == 1;
+        only_called
+            && (is_closure || from_standard_library(function))
             && function.is_local()
             && !function.has("noinline")
             && summary.size <= INLINE_LIMIT
@@ -212,8 +215,10 @@ impl Selector {
             let callee = call.callee().expect("a direct call");
             let (summary, in_loop) = (&self.summaries[&callee], in_loop || *looping);
             // An opaque function's summary has no size.
-            let wanted =
-                summary.depth >= 1 || if in_loop { summary.obstacle.is_none() } else { summary.size <= SETUP_LIMIT };
+            let wanted = match in_loop {
+                true => summary.obstacle.is_none() || (summary.depth >= 1 && !self.roots.contains(&callee)),
+                false => !self.roots.contains(&callee) && (summary.depth >= 1 || summary.size <= SETUP_LIMIT),
+            };
             if wanted && summary.size > 0 && (!call.has("noinline") || call.has("cold")) {
                 inlined.insert(*call);
                 self.choose_calls(callee, in_loop, inlined, seen);

@@ -76,7 +76,11 @@ impl<'a> Costs<'a> {
             .chain(deepest.iter().map(|id| self.model.statements[**id].value))
             .map(|node| self.model.ty(node).bytes())
             .max();
-        (vector_bytes / widest.unwrap_or(8).clamp(2, 8) as u32).max(2)
+        let trip = self.model.trips[along.0]
+            .as_ref()
+            .and_then(|trip| trip.as_constant())
+            .map_or(64, |trip| trip.clamp(1, 64) as u32);
+        (vector_bytes / widest.unwrap_or(8).clamp(2, 8) as u32).min(trip.next_power_of_two()).max(2)
     }
 
     /// Trip counts for a problem whose matrices would have the side `size`.
@@ -220,7 +224,7 @@ impl<'a> Costs<'a> {
                                 timing(op).vector.unwrap_or(lanes * (timing(op).scalar + 1.0))
                             })
                     }
-                    Expr::Gather { .. } => total.memory += count * lanes.map_or(0.7, |lanes| 1.5 * lanes),
+                    Expr::Gather { .. } => total.memory += count * lanes.map_or(0.7, |lanes| 2.2 * lanes),
                     Expr::Index(..) | Expr::Holds(_) => total.arithmetic += 0.3 * count,
                     Expr::Read { .. } => used
                         .iter()
@@ -240,7 +244,18 @@ impl<'a> Costs<'a> {
             busiest = if steps(&levels) >= steps(&busiest) { levels } else { busiest };
         }
         let (iterations, innermost) = (steps(&busiest), busiest.last().map_or(1.0, |level| level.trips));
-        let issue = total.arithmetic.max(total.memory).max(0.6 * (total.arithmetic + total.memory)).max(iterations);
+        // LLVM packs statements that write neighbouring elements into one vector.
+        let written =
+            run.statements.iter().filter_map(|id| self.profiles[*id].write()).filter(|write| !write.temporary);
+        let side_by_side =
+            written.counts_by(|write| &write.address - write.address.constant()).into_values().max().unwrap_or(1);
+        let packing = if path.original && busiest.iter().all(|level| level.lanes.is_none()) {
+            side_by_side.clamp(1, 8) as f64
+        } else {
+            1.0
+        };
+        let issue =
+            (total.arithmetic.max(total.memory).max(0.6 * (total.arithmetic + total.memory)) / packing).max(iterations);
         // The chains of short loops overlap with those of the next outer iteration.
         let stalls = iterations * latency * (innermost * issue / iterations / 60.0).min(1.0);
         let entries = iterations / innermost * if path.original { 3.0 } else { 8.0 };

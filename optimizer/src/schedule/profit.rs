@@ -45,6 +45,12 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
     let typical = costs.typical_trips();
     let main =
         model.statements.iter().max_by(|a, b| volume(&a.loops, &typical).total_cmp(&volume(&b.loops, &typical)))?;
+    // LLVM unrolls a small nest of constant size completely, and then does far better than our estimate.
+    if main.loops.iter().all(|id| model.trips[id.0].as_ref().is_some_and(|trip| trip.as_constant().is_some()))
+        && volume(&main.loops, &typical) <= 512.0
+    {
+        return None;
+    }
     let (mut work, mut outer, mut tests) = (Poly::from(1), Poly::from(1), Vec::new());
     for id in &main.loops {
         // A triangular loop is about as long as the one around it.

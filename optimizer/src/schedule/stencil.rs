@@ -36,7 +36,7 @@ impl Planner<'_> {
         let accesses = deepest.iter().flat_map(|id| &self.costs.profiles[*id].accesses);
         let point: i128 =
             accesses.unique_by(|access| access.array).map(|access| access.bytes as i128 * access.buffers).sum();
-        let points = self.target.second_cache as i128 / 4 / point;
+        let points = self.target.second_cache as i128 / 4 / point.max(1);
         let knob = |name: &str, default: i128| {
             std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
         };
