@@ -41,6 +41,10 @@ fn changes(old: &Facts, new: &Facts) -> Vec<String> {
     let labels: BTreeSet<_> = old.0.keys().chain(new.0.keys()).collect();
     let mut changes: Vec<_> =
         labels.into_iter().filter(|label| old.0.get(*label) != new.0.get(*label)).cloned().collect();
+    // A direct dependency is also among the files that were read.
+    let dependencies: Vec<_> = changes.iter().filter_map(|label| label.strip_prefix("the dependency ")).collect();
+    let files: Vec<_> = dependencies.iter().map(|name| format!("/{name}")).collect();
+    changes.retain(|label| !files.iter().any(|file| label.ends_with(file)));
     changes.sort_by_key(|label| {
         (DERIVED.contains(&label.as_str()), label.starts_with("<target>"), label.contains(".rmeta"))
     });

@@ -70,8 +70,13 @@ fn only_locates_includes(name: &str, sources: &[Source]) -> bool {
 
 /// Whether source text has no function, call, closure, macro or derive, and so no location that a program could print.
 fn only_declares(text: &[u8]) -> bool {
+    let is_plain = |text: &[u8]| !text.iter().any(|byte| b"(|!#".contains(byte));
+    let is_inert_attribute = |line: &[u8]| {
+        let arguments = ["#[doc(", "#[allow(", "#[cfg("].iter().find_map(|start| line.strip_prefix(start.as_bytes()));
+        arguments.is_some_and(is_plain)
+    };
     let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
-    lines.all(|line| line == b"#[doc(hidden)]" || !line.iter().any(|byte| b"(|!#".contains(byte)))
+    lines.all(|line| is_plain(line) || is_inert_attribute(line))
 }
 
 /// Before Rust 1.95 we cannot count on a library's relative paths staying relative in its dependants.

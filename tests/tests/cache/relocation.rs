@@ -30,7 +30,8 @@ fn with_generated_library(main: &str, template: &str) -> Project {
 
 #[test]
 fn another_checkout_hits_and_owes_nothing_to_the_first() {
-    let first = with_generated_library("fn main() { print!(\"{}\", part::N) }", "pub const N: u8 = 1;");
+    let declarations = "#[doc(hidden)]\n#[allow(unused)]\npub const N: u8 = 1;";
+    let first = with_generated_library("fn main() { print!(\"{}\", part::N) }", declarations);
     let second = copy_of(&first);
     first.wrapped().env("CARGO_PROFILE_RELEASE_DEBUG", "true").build();
     fs::remove_dir_all(first.path("")).unwrap();
