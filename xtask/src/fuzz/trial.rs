@@ -3,10 +3,11 @@
 use super::nest::{self, Nest};
 use crate::command::Run;
 use crate::records;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 use tempfile::TempDir;
 
 pub type Verdict = Result<Agreement, Failure>;
@@ -151,7 +152,11 @@ impl Rig {
     fn explore(&self, at: usize, nest: &Nest) -> Result<String> {
         let mut program = Command::new(self.reference.path().join("nests"));
         program.args([&at.to_string(), "explore", &nest.seed.to_string()]);
-        program.read().with_context(|| format!("the reference build of seed {} is broken", nest.seed))
+        let Output { status, stdout, .. } = program.output()?;
+        // Loops inside the standard library burn no fuel, so the alarm may end the search early.
+        let ended_well = status.success() || status.signal() == Some(libc::SIGALRM);
+        ensure!(ended_well, "the reference build of seed {} ended with {status}", nest.seed);
+        Ok(String::from_utf8(stdout)?)
     }
 
     fn build_optimized(&self, program: &str, first: &Nest) -> Result<Result<Vec<records::Nest>, Failure>> {
