@@ -1,0 +1,28 @@
+//! What `docs/forms.md` says of spellings that the examples lack.
+
+use crate::program::{Built, FORCE, Program, program};
+use std::sync::LazyLock;
+
+static PROGRAM: Program = program!("forms");
+static BUILT: LazyLock<Built> = LazyLock::new(|| PROGRAM.build(&[FORCE]));
+
+#[test]
+fn loops() {
+    BUILT.fast("inclusive_and_reversed@37 while_loops@37 blocked_by_hand@37");
+    BUILT.fast("windows_and_take@37 uneven_chunks@37 filtered@37");
+}
+
+#[test]
+fn indices() {
+    BUILT.fast("signed_and_clamped@37 halved_indices@37 periodic@37");
+}
+
+#[test]
+fn bodies() {
+    BUILT.fast("math_calls@37 table_lookup@37 invariant_flag@37 swapping@37");
+}
+
+#[test]
+fn the_others_stay_right() {
+    BUILT.same("step_from_a_variable@37 packed_triangle@37 flat_mapped@37 doubling@37 searching@37");
+}

@@ -1,0 +1,178 @@
+//! Spellings that the manual lists, and that the examples lack.
+
+mod cases;
+
+use std::hint::black_box;
+
+fn main() -> std::process::ExitCode {
+    harness::run(|suite| {
+        cases!(suite; inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
+    })
+}
+
+#[inline(never)]
+fn inclusive_and_reversed(n: usize, _: &[f64], x: &mut [f64]) {
+    for j in 0..=n - 1 {
+        for i in (0..n - 1).rev() {
+            x[i * n + j] += x[(i + 1) * n + j];
+        }
+    }
+}
+
+#[inline(never)]
+fn while_loops(n: usize, a: &[f64], x: &mut [f64]) {
+    let mut j = 0;
+    while j < n {
+        let mut at = j;
+        let mut i = 0;
+        while i < n {
+            x[at] += a[at];
+            at += n;
+            i += 1;
+        }
+        j += 1;
+    }
+}
+
+#[inline(never)]
+fn step_from_a_variable(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for (cell, term) in x[j..].iter_mut().step_by(n).zip(a) {
+            *cell += term;
+        }
+    }
+}
+
+#[inline(never)]
+fn windows_and_take(n: usize, a: &[f64], x: &mut [f64]) {
+    for (into, from) in x.chunks_exact_mut(n).zip(a.chunks_exact(n)).take(n - 1) {
+        into.iter_mut().zip(from.windows(3)).for_each(|(cell, three)| *cell = three[0] + three[2]);
+    }
+}
+
+#[inline(never)]
+fn uneven_chunks(n: usize, a: &[f64], x: &mut [f64]) {
+    for (into, from) in x.chunks_mut(n).zip(a.chunks(n)) {
+        for (cell, term) in into.iter_mut().zip(from) {
+            *cell += term;
+        }
+    }
+}
+
+#[inline(never)]
+fn signed_and_clamped(n: usize, a: &[f64], x: &mut [f64]) {
+    let side = n as i32;
+    for j in 0..side {
+        for i in 0..side {
+            x[(i * side + j) as usize] = a[((i - 1).clamp(0, side - 1) * side + j) as usize];
+        }
+    }
+}
+
+#[inline(never)]
+fn halved_indices(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            x[i * n + j] += a[i / 2 * n + j / 2] + a[i % 3];
+        }
+    }
+}
+
+#[inline(never)]
+fn periodic(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            x[i * n + j] += a[(i + 1) % n * n + j];
+        }
+    }
+}
+
+#[inline(never)]
+fn packed_triangle(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for i in j..n {
+            x[i * (i + 1) / 2 + j] += a[i * n + j];
+        }
+    }
+}
+
+#[inline(never)]
+fn math_calls(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            x[i * n + j] = a[i * n + j].sqrt().max(0.4) + a[i * n + j].exp();
+        }
+    }
+}
+
+#[inline(never)]
+fn table_lookup(n: usize, a: &[u8], x: &mut [u8]) {
+    let table: [u8; 256] = black_box(std::array::from_fn(|at| (at * 7) as u8));
+    for j in 0..n {
+        for i in 0..n {
+            x[i * n + j] = table[usize::from(a[i * n + j])];
+        }
+    }
+}
+
+#[inline(never)]
+fn invariant_flag(n: usize, a: &[f64], x: &mut [f64]) {
+    let negate = black_box(true);
+    for j in 0..n {
+        for i in 0..n {
+            if negate { x[i * n + j] -= a[i * n + j] } else { x[i * n + j] *= 2.0 }
+        }
+    }
+}
+
+#[inline(never)]
+fn filtered(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        x[j] = (0..n).map(|i| a[i * n + j]).filter(|value| *value > 0.5).sum();
+    }
+}
+
+#[inline(never)]
+fn flat_mapped(n: usize, a: &[f64], x: &mut [f64]) {
+    for (i, j) in (0..n).flat_map(|j| (0..n).map(move |i| (i, j))) {
+        x[i * n + j] += a[i * n + j];
+    }
+}
+
+#[inline(never)]
+fn blocked_by_hand(n: usize, a: &[f64], x: &mut [f64]) {
+    for start in (0..n).step_by(16) {
+        for j in 0..n {
+            for i in start..n.min(start + 16) {
+                x[i * n + j] += a[i * n + j];
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn doubling(n: usize, a: &[f64], x: &mut [f64]) {
+    let mut gap = 1;
+    while gap < n {
+        for j in 0..n {
+            x[gap * n + j] += a[j];
+        }
+        gap *= 2;
+    }
+}
+
+#[inline(never)]
+fn searching(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        x[j] = (0..n).position(|i| a[i * n + j] > 0.9).unwrap_or(n) as f64;
+    }
+}
+
+#[inline(never)]
+fn swapping(n: usize, _: &[f64], x: &mut [f64]) {
+    for i in 0..n {
+        for j in 0..i {
+            x.swap(i * n + j, j * n + i);
+        }
+    }
+}

@@ -1,0 +1,25 @@
+//! A module for `examples/traps`, with inputs on which its nests may be reordered.
+
+use super::*;
+
+pub fn cases(suite: &mut Suite) {
+    let n = black_box(131);
+    let (a, b, c) = (noise(n * n, 1), noise(n * n, 2), noise(n * n, 3));
+    trap(suite, "arguments_apart", noise(3 * n * n, 4), |x| {
+        let cells = Cell::from_mut(&mut x[..]).as_slice_of_cells();
+        product_of_cells(n, &cells[..n * n], &cells[n * n..2 * n * n], &cells[2 * n * n..]);
+    });
+    trap(suite, "row_pointers_apart", c.clone(), |x| {
+        column_sweep(n, &Cell::from_mut(&mut x[..]).as_slice_of_cells().chunks(n).collect::<Vec<_>>());
+    });
+    trap(suite, "even_rows", rows(&c, n), |c| product_of_rows(n, &rows(&a, n), &rows(&b, n), c));
+    let whole = noise_as(n * n, 5, |x| (x * 1e6) as i32 + 1);
+    trap(suite, "divisors_nonzero", vec![i32::MAX; n * n], |x| divide_columns(n, x, &whole));
+    trap(suite, "sum_fits", vec![0; n], |sums| checked_column_sums(n, &whole, sums));
+    // SAFETY: the factor is a reference.
+    trap(suite, "load_reached", c.clone(), |x| unsafe { scale_columns(n, n, black_box(&0.5), x) });
+    trap(suite, "push_has_room", Vec::new(), |sums| {
+        sums.reserve(n);
+        push_column_sums(n, &a, sums);
+    });
+}
