@@ -9,7 +9,7 @@ static PROGRAM: Program = program!("controls");
 static DEFAULT: LazyLock<Built> = LazyLock::new(|| with(&[]));
 static PLAIN: LazyLock<Built> = LazyLock::new(|| PROGRAM.build_plain("3"));
 
-const ALL: &str = "product@37 column_sums@37 shared_row@37 shared_row@131";
+const ALL: &str = "product@37 reloaded@37 column_sums@37 shared_row@37 shared_row@131";
 
 fn with(settings: &[(&str, &str)]) -> Built {
     PROGRAM.build(&[&[FORCE, EXPORT], settings].concat())
@@ -53,10 +53,8 @@ fn later_positions_see_the_sum_in_a_register_and_still_reorder_it() {
         assert_has(built.export("column_sums", "cleaned.ll"), " x double>");
         assert_untouched(built);
     }
-    let lifted = |built: &Built| {
-        ["product", "column_sums", "shared_row"].map(|name| built.export(name, "canonical.ll").lines().count())
-    };
-    assert_ne!(lifted(&after), lifted(&before));
+    assert_lacks(after.export("reloaded", "canonical.ll"), "phi double");
+    assert_has(before.export("reloaded", "canonical.ll"), "phi double");
 }
 
 #[test]

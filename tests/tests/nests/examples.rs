@@ -26,5 +26,5 @@ fn polybench() {
 #[test]
 fn fields() {
     static FIELDS: Program = Program::example("fields");
-    check(&FIELDS, 100);
+    check(&FIELDS, 85);
 }

@@ -10,6 +10,9 @@ static EXPORTED: LazyLock<Built> = LazyLock::new(|| PROGRAM.build(&[FORCE, EXPOR
 const WRITTEN: &str = "[0, i0, 0, i1, 0]";
 const INTERCHANGED: &str = "[i1, i0]";
 const TILED: &str = "[floor(i0 / 8), floor(i1 / 24), i0, i1]";
+/// Clears all sums first, and then goes along the rows, even columns first.
+const SPLIT: [(&str, &str); 2] =
+    [("[0, i0, 1, i1, 1]", "[1, i1, i0 mod 2, i0, 1]"), ("[0, i0, 1, i1, 2]", "[1, i1, i0 mod 2, i0, 2]")];
 
 fn file_name(function: &str) -> String {
     format!("schedules-bin.{}.jscop", EXPORTED.nest(function).name)
@@ -95,6 +98,12 @@ fn a_temporary_may_move_to_other_elements() {
     // The columns now share one sum, so they can no longer run side by side.
     assert_has(EXPORTED.export("prefix_sums", "cleaned.ll"), " x double>");
     assert_lacks(moved.export("prefix_sums", "cleaned.ll"), "fadd <");
+}
+
+#[test]
+fn scratch_beyond_a_gibibyte_runs_the_original() {
+    let spread = edited("prefix_sums", &[("Temporary2[i0]", "Temporary2[1000000 * i0]"), SPLIT[0], SPLIT[1]]);
+    build(&PROGRAM.project(), "prefix_sums", &spread).original("prefix_sums@150");
 }
 
 #[test]

@@ -4,7 +4,7 @@ mod cases;
 
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
-        cases!(suite; column_sums, product, untouched);
+        cases!(suite; column_sums, reloaded, product, untouched);
         cases::case(suite, "nearly_column_sums", |n, a: &[f64], x: &mut [f64]| {
             let exact: Vec<_> = (0..n)
                 .map(|j| a[j..].iter().step_by(n).fold(x[j], |sum, term| sum + std::hint::black_box(term * 0.3)))
@@ -47,6 +47,20 @@ fn column_sums(n: usize, a: &[f64], x: &mut [f64]) {
         for i in 0..n {
             // SAFETY: `a` has `n` rows.
             x[j] += unsafe { a.get_unchecked(i * n + j) } * 0.3;
+        }
+    }
+}
+
+/// LLVM's value numbering forwards the store to the load after it.
+#[inline(never)]
+fn reloaded(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            let cell = &mut x[i * n + j];
+            if a[i * n + j] > 0.5 {
+                *cell = 1.0;
+            }
+            *cell *= 0.5;
         }
     }
 }

@@ -298,9 +298,9 @@ fn with_continue(n: usize, a: &[f64], x: &mut [f64]) {
 
 #[inline(never)]
 fn with_skip(n: usize, a: &[f64], x: &mut [f64]) {
-    for (into, from) in x.chunks_exact_mut(n).zip(a.chunks_exact(n)) {
-        for (cell, term) in into.iter_mut().skip(2).zip(from) {
-            *cell += term;
+    for i in (0..n).skip(1) {
+        for (j, cell) in x[i * n..][..n].iter_mut().enumerate().skip(2) {
+            *cell += a[j * n + i];
         }
     }
 }
