@@ -3,16 +3,28 @@
 //! Running out unwinds to `within`. That keeps the thousands of set operations free of error plumbing, and is sound
 //! because no stage that can run out changes the user's module.
 
+use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 
 pub struct Exhausted;
 
-/// Runs `phase` with at most `operations` of isl's elementary steps.
+thread_local! {
+    /// What is left for work of our own.
+    static LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
+}
+
+/// Runs `phase` with at most `operations` of isl's elementary steps, and as many of our own.
 pub fn within<T>(operations: u64, phase: impl FnOnce() -> T) -> Result<T, Exhausted> {
     crate::isl::allow(operations);
+    LEFT.set(operations);
     let result = panic::catch_unwind(AssertUnwindSafe(phase));
     crate::isl::allow(0);
+    LEFT.set(u64::MAX);
     result.map_err(|payload| *payload.downcast().unwrap_or_else(|bug| panic::resume_unwind(bug)))
+}
+
+pub fn spend(operations: usize) {
+    LEFT.set(fits(LEFT.get().checked_sub(operations as u64)));
 }
 
 pub fn exhausted() -> ! {
@@ -21,10 +33,5 @@ pub fn exhausted() -> ! {
 
 /// A coefficient too large to represent also ends the attempt.
 pub fn fits<T>(checked: Option<T>) -> T {
-    checked.unwrap_or_else(|| {
-        if std::env::var_os("PD").is_some() {
-            panic!()
-        }
-        exhausted()
-    })
+    checked.unwrap_or_else(|| exhausted())
 }

@@ -15,7 +15,7 @@ use crate::{budget, exchange, lift};
 // In isl's operations, of which about five million take a second.
 const LIFT_BUDGET: u64 = 3_000_000;
 const DEPENDENCE_BUDGET: u64 = 3_000_000;
-const SEARCH_BUDGET: u64 = 6_000_000;
+const SEARCH_BUDGET: u64 = 4_000_000;
 const CHECK_BUDGET: u64 = 6_000_000;
 const LOWER_BUDGET: u64 = 10_000_000;
 

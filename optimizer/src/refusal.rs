@@ -13,6 +13,8 @@ pub struct Refusal {
 pub enum Reason {
     #[error("it calls `{0}`, which may have effects")]
     Call(String),
+    #[error("it allocates or frees memory")]
+    Allocation,
     #[error("it makes a volatile or atomic access")]
     Volatile,
     #[error("it uses {0}")]
@@ -49,6 +51,7 @@ impl Reason {
     fn help(&self) -> Option<&'static str> {
         Some(match self {
             Reason::Call(_) => "move the call out of the nest, or mark a small function without effects `#[inline]`",
+            Reason::Allocation => "allocate the buffer once before the nest, and reuse it",
             Reason::TripCount => "compute the bounds before the loop, from sizes and outer indices only",
             Reason::DataGuardsLoop => "if the test only skips work that changes nothing, remove it",
             Reason::IrregularWrite => "loop over the output and read the input indirectly instead",

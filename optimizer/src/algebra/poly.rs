@@ -225,6 +225,7 @@ impl<T: Into<Poly>> Mul<T> for Poly {
     type Output = Poly;
     fn mul(self, other: T) -> Poly {
         let (other, mut product) = (other.into(), Poly::default());
+        crate::budget::spend(self.0.len() * other.0.len());
         for (left, a) in self.terms() {
             for (right, b) in other.terms() {
                 let mut monomial = [left.as_slice(), right].concat();

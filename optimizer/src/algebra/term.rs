@@ -116,6 +116,18 @@ impl Poly {
         })
     }
 
+    /// Drops the choices whose effects cancel out.
+    pub fn without_idle_choices(self) -> Poly {
+        let tests = self
+            .subterms()
+            .into_iter()
+            .filter_map(|term| if let Term::Select(test, ..) = term { Some(*test.clone()) } else { None });
+        let tests: Vec<Cond> = tests.collect();
+        tests.into_iter().fold(self, |poly, test| {
+            Some(poly.assuming(&test)).filter(|taken| *taken == poly.assuming(&!test)).unwrap_or(poly)
+        })
+    }
+
     pub fn alternate(turn: Poly, even: Poly, odd: Poly) -> Poly {
         match turn.as_constant() {
             _ if even == odd => even,

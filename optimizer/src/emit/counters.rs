@@ -15,7 +15,7 @@ pub fn counter(unit: Unit, symbol: &str, nest: &str, like: Value) {
     builder.continue_if(builder.is_nonzero(path), done);
     let file = builder.call_named("fopen", pointer, &[path, unit.c_string("a")]);
     builder.continue_if(builder.is_nonzero(file), done);
-    let [fast_total, slow_total] = [fast, slow].map(|count| builder.relaxed(builder.load(index, count, 8)));
+    let [fast_total, slow_total] = [fast, slow].map(|count| builder.atomic(builder.load(index, count, 8)));
     let print = unit.declare("fprintf", int.returned_by_variadic(&[pointer, pointer]));
     builder.call(print, &[file, unit.c_string("%s %llu %llu\n"), unit.c_string(nest), fast_total, slow_total]);
     builder.call_named("fclose", int, &[file]);

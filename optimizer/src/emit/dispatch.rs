@@ -36,14 +36,14 @@ fn detector(unit: Unit, like: Value) -> Value {
     function.add_string_attribute("target-cpu", "x86-64");
     function.add_string_attribute("target-features", "");
     let builder = Builder::defining(unit, function);
-    let (cached, answered) = (builder.relaxed(builder.load(word, known, 4)), builder.new_block());
+    let (cached, answered) = (builder.atomic(builder.load(word, known, 4)), builder.new_block());
     builder.continue_if(builder.not(builder.is_nonzero(cached)), answered);
     Builder::at_end(unit, answered).ret(Some(cached));
 
     let settle_for = |level: Level| {
         let (block, answer) = (builder.new_block(), builder.int32(level as i128 + 1));
         let builder = Builder::at_end(unit, block);
-        builder.relaxed(builder.store(answer, known, 4));
+        builder.atomic(builder.store(answer, known, 4));
         builder.ret(Some(answer));
         block
     };

@@ -62,9 +62,12 @@ impl Emitter<'_> {
     /// Runs a version's body at `current`, and returns the variable's next value.
     pub fn step(&mut self, program: &Program, var: Var, current: Value, version: &Version) -> Value {
         self.vars.insert(var, current);
-        self.code(program, &version.body);
         let step = self.poly(&version.step);
-        self.builder.add(current, step)
+        let (next, progress) = (self.builder.add(current, step), self.stage.filter(|(inner, _)| *inner == var));
+        progress.iter().for_each(|(_, own)| self.wait_for_previous(*own, next));
+        self.code(program, &version.body);
+        progress.iter().for_each(|(_, own)| self.publish(*own, next));
+        next
     }
 
     /// `for at in (first..=last).step_by(step)`

@@ -50,6 +50,8 @@ struct Emitter<'a> {
     dummy: Option<Value>,
     /// Where a failed check on data goes.
     give_up: Option<Block>,
+    /// Within a step of a pipeline: the inner loop, and where this step publishes its progress.
+    stage: Option<(Var, Value)>,
 }
 
 impl<'a> Emitter<'a> {
@@ -69,6 +71,7 @@ impl<'a> Emitter<'a> {
             registers,
             dummy: None,
             give_up: None,
+            stage: None,
         }
     }
 

@@ -3,12 +3,12 @@
 use super::{Emitter, weak};
 use crate::algebra::{Poly, Var};
 use crate::llvm::{Block, Value};
+use crate::lower::LINE;
 use crate::model::{Binary, Cast, Relation, Type};
 
 const STACK_BYTES: i128 = 8 << 10;
 /// A nest that would need more runs as it was written.
 const MOST_BYTES: i128 = 1 << 30;
-const LINE: i128 = 64;
 
 /// The memory to be released when the nest is over: null if there is none.
 pub struct Scratch(Option<Value>);

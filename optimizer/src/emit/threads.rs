@@ -4,8 +4,8 @@ use super::scratch::padded;
 use super::{Emitter, generated};
 use crate::algebra::{Poly, Var};
 use crate::llvm::{Builder, Value};
-use crate::lower::{Code, Loop, Program, Threads};
-use crate::model::{Binary, Cast, Sign, Type};
+use crate::lower::{Code, LINE, Loop, Program, Threads};
+use crate::model::{Binary, Cast, Relation, Sign, Type};
 use itertools::Itertools;
 
 /// The room for each value that is handed to the threads.
@@ -37,6 +37,15 @@ impl Emitter<'_> {
     }
 
     pub fn on_threads(&mut self, program: &Program, found: &Loop, threads: &Threads) {
+        if let Some(pipeline) = threads.pipeline {
+            let (lines, bytes) =
+                (self.vars[&Var::Buffer(pipeline.progress)], self.poly(&(&program.buffers[pipeline.progress] - LINE)));
+            self.publish(lines, self.builder.index(i64::MAX.into()));
+            self.counted(self.builder.index(LINE), bytes, |emitter, at| {
+                emitter.publish(emitter.builder.offset(lines, at), emitter.builder.index(i64::MIN.into()));
+                emitter.builder.add(at, emitter.builder.index(LINE))
+            });
+        }
         let in_scope = |var: &&Var| var.is_invariant() || self.nesting.contains(var);
         let (params, vars) =
             (self.params.keys().copied().collect_vec(), self.vars.keys().filter(in_scope).copied().collect_vec());
@@ -85,6 +94,22 @@ impl Emitter<'_> {
         builder.enter(after);
     }
 
+    /// Says that all positions before `reached` are done, in this step and in those before it.
+    pub fn publish(&self, own: Value, reached: Value) {
+        self.builder.atomic(self.builder.store(reached, own, 8));
+    }
+
+    pub fn wait_for_previous(&self, own: Value, needed: Value) {
+        let builder = &self.builder;
+        let (look, ready) = (builder.new_block(), builder.new_block());
+        builder.enter(look);
+        let reached = builder.atomic(builder.load(needed.ty(), builder.offset(own, builder.index(-LINE)), 8));
+        builder.continue_if(builder.signed(reached, Relation::Less, needed), ready);
+        builder.call_named("sched_yield", self.ty(Type::Int(32)), &[]);
+        builder.jump(look);
+        builder.move_to(ready);
+    }
+
     /// One thread's steps: every `count`th, which also evens out a triangle.
     fn share(&mut self, program: &Program, found: &Loop, threads: &Threads, thread: Value, count: Value) {
         for id in threads.private.clone() {
@@ -98,7 +123,20 @@ impl Emitter<'_> {
         let times = |builder: &Builder, factor: Value| builder.binary(Binary::Mul, step, factor);
         self.nesting.push(found.var);
         self.counted(self.builder.add(first, times(&self.builder, thread)), last, |emitter, current| {
+            emitter.stage = threads.pipeline.map(|pipeline| {
+                let builder = &emitter.builder;
+                let number =
+                    builder.binary(Binary::Div(Sign::Unsigned), builder.binary(Binary::Sub, current, first), step);
+                let line = builder.binary(Binary::Mul, builder.add(number, builder.index(1)), builder.index(LINE));
+                (pipeline.inner, builder.offset(emitter.vars[&Var::Buffer(pipeline.progress)], line))
+            });
             emitter.step(program, found.var, current, version);
+            // A step is over only when all before it are, however short its own inner loop was.
+            if let Some((_, own)) = emitter.stage {
+                let over = emitter.builder.index(i64::MAX.into());
+                emitter.wait_for_previous(own, over);
+                emitter.publish(own, over);
+            }
             emitter.builder.add(current, times(&emitter.builder, count))
         });
         self.builder.ret(None);

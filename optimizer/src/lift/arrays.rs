@@ -193,6 +193,7 @@ fn unit_stride(lifter: &Lifter, memory: &Arrays, array: ArrayId) -> Option<Var> 
     let vars: Vec<Var> = memory.strides(array).iter().unique().map(Poly::as_var).collect::<Option<_>>()?;
     let field = |var: &Var| match lifter.symbolic.params.get(*var).map(|param| &param.value) {
         Some(ParamValue::Load { address, .. }) => address.constant(),
+        Some(ParamValue::Input(id, _)) => lifter.tree.inputs[*id].field,
         _ => 0,
     };
     vars.iter().copied().max_by_key(|var| (field(var), *var)).filter(|_| vars.len() > 1)

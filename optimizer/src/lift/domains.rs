@@ -306,6 +306,7 @@ impl<'a> Lifter<'a> {
         let solved = self.symbolic.solved(poly).ok_or(Failure::NotAnIndex)?;
         self.define_all(&solved)?;
         let settled = self.settle(domain, &coordinates::shift(&solved, &self.starts))?;
+        let settled = settled.without_idle_choices();
         self.define_all(&settled)?;
         Ok(settled)
     }
@@ -340,6 +341,15 @@ impl<'a> Lifter<'a> {
             (_, all) => all.iter_mut().for_each(|operand| *operand = self.symbolic.params.flatten(operand)),
         }
         operands.iter().try_for_each(|operand| self.define_all(operand))?;
+        if let (Term::Quotient(..), [dividend, divisor]) = (term, &operands[..])
+            && divisor.as_constant().is_none()
+            && !dividend.is_invariant()
+        {
+            // Every column of a `step_by(n)` is as long as the first.
+            let whole = self.symbolic.params.name((dividend - dividend.varying_part()).quotient(divisor));
+            self.define_all(&whole)?;
+            return self.require(domain, Cond::between(0, dividend - &whole * divisor, divisor - 1)).map(|()| whole);
+        }
         if let (Term::Min(..), [a, b]) = (term, &operands[..])
             && !(a - b).is_affine()
         {

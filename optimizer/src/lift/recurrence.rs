@@ -79,8 +79,8 @@ impl Symbolic<'_> {
         let mut solution = Solution::default();
         for (&carried, (initial, next)) in recurrences.iter().filter(|(_, ends)| !is_flag(ends)) {
             let this = Poly::from(Var::Carried(carried));
-            let step = |next: Poly| {
-                let steps = cases(&next, &|_| true).into_iter().map(|case| case - &this).filter(Poly::is_invariant);
+            let step = |next: Poly, allowed: &dyn Fn(&Poly) -> bool| {
+                let steps = cases(&next, &|_| true).into_iter().map(|case| case - &this).filter(allowed);
                 // The shorter step is for the last iteration.
                 steps.rev().max_by_key(|step| step.as_constant().map_or(i128::MAX, i128::abs))
             };
@@ -88,7 +88,8 @@ impl Symbolic<'_> {
                 .iter()
                 .find(|(other, (_, its_next))| *next == Var::Carried(**other).into() && *its_next == this);
             let outcomes = cases(next, &|_| true);
-            let form = match (step(with_flags(next, |ends| &ends.0)), step(with_flags(next, |ends| &ends.1)), partner) {
+            let first = step(with_flags(next, |ends| &ends.0), &|step| !self.is_open(id, step));
+            let form = match (first, step(with_flags(next, |ends| &ends.1), &Poly::is_invariant), partner) {
                 (Some(first), Some(later), _) => {
                     let head_start = Poly::select(Cond::le(&counter, 0), 0.into(), first - &later);
                     initial + self.params.multiply(counter.clone(), later) + head_start

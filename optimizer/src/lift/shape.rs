@@ -120,7 +120,7 @@ fn split(
 }
 
 impl Lifter<'_> {
-    /// The least start and greatest end of ranges, each given by a domain, a start and a length. An empty domain can only
+    /// The least start and greatest end of ranges, each given by a domain, a start and a length. A domain that is sometimes empty can only
     /// widen it.
     pub fn hull(
         &mut self,
@@ -128,13 +128,16 @@ impl Lifter<'_> {
     ) -> Option<(Poly, Poly)> {
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
         for (domain, start, length) in ranges.into_iter().unique() {
+            if self.set(domain).is_empty() {
+                continue;
+            }
             self.define_all(&start).ok()?;
             let (least, greatest) =
                 (self.extreme(domain, Extreme::Least, &start)?, self.extreme(domain, Extreme::Greatest, &start)?);
             starts.push(least);
             ends.push(-greatest - length);
         }
-        Some((least(starts)?, -least(ends)?))
+        Some((least(starts).unwrap_or_default(), -least(ends).unwrap_or_default()))
     }
 }
 

@@ -121,9 +121,10 @@ impl Builder {
         Value(store)
     }
 
-    /// Makes a load or store a relaxed atomic one.
-    pub fn relaxed(&self, access: Value) -> Value {
-        api!(LLVMSetOrdering(access.0, LLVMAtomicOrdering::LLVMAtomicOrderingMonotonic));
+    /// Makes a load acquire, or a store release.
+    pub fn atomic(&self, access: Value) -> Value {
+        use LLVMAtomicOrdering::{LLVMAtomicOrderingAcquire as Acquire, LLVMAtomicOrderingRelease as Release};
+        api!(LLVMSetOrdering(access.0, if access.is(super::Opcode::LLVMLoad) { Acquire } else { Release }));
         access
     }
 

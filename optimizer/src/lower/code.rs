@@ -43,7 +43,18 @@ pub struct Threads {
     pub when: Cond,
     /// The buffers that each thread has a copy of.
     pub private: Range<usize>,
+    pub pipeline: Option<Pipeline>,
 }
+
+/// Each step tells the next how far its inner loop has got.
+#[derive(Clone, Copy)]
+pub struct Pipeline {
+    pub inner: Var,
+    /// The buffer with a line for each step, after one for no step.
+    pub progress: usize,
+}
+
+pub const LINE: i128 = 64;
 
 /// The copies of a statement that one step of the open jammed and vectorized loops holds.
 #[derive(Clone, Default)]

@@ -1,15 +1,15 @@
 //! Loop bounds, tile sizes, and the versions of a loop's body.
 
 use super::Lowering;
-use super::code::{Code, Loop, Threads, Vectors, Version};
+use super::code::{Code, LINE, Loop, Pipeline, Threads, Vectors, Version};
 use super::scope::{Part, Scope, is_lane};
 use crate::algebra::{Cond, Poly, Var};
 use crate::isl::{Extreme, Set};
-use crate::schedule::{Header, Plan, Step, Width};
+use crate::schedule::{Header, Plan, Sharing, Step, Width};
 use itertools::Itertools;
 
 /// Statement instances from which a loop is worth waking other threads for.
-const PARALLEL_WORK: i128 = 1 << 17;
+const PARALLEL_WORK: i128 = 1 << 19;
 
 impl Lowering<'_> {
     pub fn for_loop(&mut self, header: &Header, body: &Plan, scope: &Scope) -> Code {
@@ -51,9 +51,17 @@ impl Lowering<'_> {
             }
             _ => self.versions(header, body, &inside),
         };
-        let threads = header.parallel.then(|| Threads {
+        let private = buffers..self.buffers.len();
+        let pipeline = body.headers().next().filter(|_| header.sharing == Sharing::Pipelined).map(|inner| {
+            let steps =
+                self.greatest(&outer.given(&guard), &(&last - &first)).greater(&0.into()).quotient(&versions[0].step)
+                    + 1;
+            Pipeline { inner: inner.var, progress: self.buffer((steps + 1) * LINE) }
+        });
+        let threads = header.is_shared().then(|| Threads {
             when: Cond::le(PARALLEL_WORK, self.volume(scope)),
-            private: buffers..self.buffers.len(),
+            private,
+            pipeline,
         });
         Some(Loop { var, guard, first, last, versions, threads })
     }
@@ -101,7 +109,7 @@ impl Lowering<'_> {
         let most = self.size(most.quotient(&multiple.into()).greater(&1.into()) * multiple);
         let extent = self.extent(scope, deepest, &header.positions[&deepest.statement]);
         let mut count = extent.quotient_up(&most);
-        if header.parallel {
+        if header.is_shared() {
             count = count.quotient_up(&Var::Threads.into()) * Var::Threads;
         }
         self.size(extent.quotient_up(&count).rounded_up(multiple))

@@ -14,7 +14,7 @@ impl Lowering<'_> {
         let (mut before, mut after, mut cached) = (Vec::new(), Vec::new(), Vec::new());
         let touches = scope.touches(self.model);
         let writes = touches.iter().filter(|(_, touch)| touch.read.is_none());
-        let threaded = header.parallel || body.headers().any(|inner| inner.parallel);
+        let threaded = header.is_shared() || body.headers().any(|inner| inner.is_shared());
         for (part, write) in writes.unique_by(|(part, touch)| (touch.access.array, part.subscripts(touch.access))) {
             let key = (write.access.array, part.subscripts(write.access));
             let is_fixed = !key.1.iter().any(|subscript| subscript.mentions(&|var| part.is_free(var)));

@@ -1,7 +1,7 @@
 //! Places each temporary and packed operand as deep in the loops as it can be, where it is smallest.
 
 use super::Lowering;
-use super::code::{Memory, Object, Place};
+use super::code::{LINE, Memory, Object, Place};
 use super::scope::{Home, Part, Scope, is_lane};
 use crate::algebra::{Cond, LoopId, Poly, Var};
 use crate::isl::{Extreme, Set};
@@ -9,8 +9,6 @@ use crate::model::{ArrayId, Touch, Type};
 use crate::schedule::{Pack, Plan, Step};
 use itertools::Itertools;
 use std::rc::Rc;
-
-const LINE: i128 = 64;
 
 /// A box of elements in a scratch buffer.
 pub struct Layout {
@@ -66,7 +64,7 @@ impl Lowering<'_> {
         let is_one_element = uses.iter().all(|(part, subscripts)| {
             *subscripts == uses[0].1 && !subscripts.iter().any(|one| one.mentions(&|var| part.is_free(var)))
         });
-        if is_one_element && !plan.headers().any(|header| header.parallel) {
+        if is_one_element && !plan.headers().any(|header| header.is_shared()) {
             return Home::Register(self.register(ty, scope, &uses[0].1));
         }
         let positions = plan
@@ -99,7 +97,7 @@ impl Lowering<'_> {
         Place::Register { id: self.registers, ty, lanes }
     }
 
-    fn buffer(&mut self, bytes: Poly) -> usize {
+    pub fn buffer(&mut self, bytes: Poly) -> usize {
         self.buffers.push(bytes);
         self.buffers.len() - 1
     }

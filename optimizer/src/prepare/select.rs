@@ -60,11 +60,20 @@ pub fn select(unit: Unit) -> Selection {
 pub fn obstacle(instruction: Value) -> Reason {
     match instruction.opcode() {
         Some(Opcode::LLVMCall | Opcode::LLVMInvoke) => match instruction.callee() {
-            Some(callee) => Reason::Call(callee.path()),
+            Some(callee) => call(callee),
             None => Reason::Unsupported("a function pointer, a trait object or inline assembly"),
         },
         _ if synchronizes(instruction) => Reason::Volatile,
-        _ => Reason::Unsupported("explicit SIMD or a value of an unusual type"),
+        _ => Reason::Unsupported("explicit SIMD, or a pair of values that could not be taken apart"),
+    }
+}
+
+fn call(callee: Value) -> Reason {
+    match callee.path() {
+        path if path.starts_with("__rustc::__rust_") => Reason::Allocation,
+        path if path.starts_with("llvm.memmove.") => Reason::Unsupported("a copy between ranges that may overlap"),
+        path if path == "bcmp" || path == "memcmp" => Reason::Unsupported("a comparison of whole slices"),
+        path => Reason::Call(path),
     }
 }
 
@@ -91,7 +100,7 @@ impl Selector {
             return known.clone();
         }
         // A recursive call finds this.
-        let opaque = Summary { obstacle: Some(Reason::Call(function.path()).into()), ..Summary::default() };
+        let opaque = Summary { obstacle: Some(call(function).into()), ..Summary::default() };
         self.summaries.insert(function, opaque.clone());
         let summary = if function.is_declaration() {
             let on_floats =

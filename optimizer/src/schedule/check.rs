@@ -1,6 +1,6 @@
 //! Proves a plan right against the dependences. Shares no reasoning with the search.
 
-use super::plan::{Header, Plan, Step};
+use super::plan::{Header, Plan, Sharing, Step};
 use crate::algebra::{Cond, Var};
 use crate::isl::Set;
 use crate::model::{Dependence, Model, StatementId};
@@ -83,12 +83,22 @@ impl<'a> Checker<'a> {
                     |one: &Dependence| (header.positions[&one.source].clone(), header.positions[&one.sink].at_sink());
                 for one in &self.open {
                     let (from, to) = ends(one);
-                    let wrong = if header.parallel {
+                    let wrong = if header.sharing == Sharing::Independent {
                         !Cond::equal(from, to)
                     } else {
                         Cond::lt(to, from).and(Cond::constant(!one.commutes))
                     };
                     self.forbid(one, &one.relation.given(&wrong))?;
+                }
+                if header.sharing == Sharing::Pipelined {
+                    let Plan::Loop(inner, _) = &**body else { return Err("a pipeline without stages".to_owned()) };
+                    let backwards =
+                        |one: &Dependence| {
+                            Cond::any([header, inner].map(|stage| {
+                                Cond::lt(stage.positions[&one.sink].at_sink(), &stage.positions[&one.source])
+                            }))
+                        };
+                    self.open.iter().try_for_each(|one| self.forbid(one, &one.relation.given(&backwards(one))))?;
                 }
                 let in_step = |position: &crate::algebra::Poly| match header.step.width() {
                     Some(width) => Cond::between(0, position - header.var, width - 1),

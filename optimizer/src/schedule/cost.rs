@@ -3,7 +3,7 @@
 use super::plan::{Header, Plan, Run, Step, Width};
 use super::profile::{AccessProfile, Profile, Stride, timing};
 use super::traffic;
-use crate::algebra::{LoopId, Var};
+use crate::algebra::LoopId;
 use crate::model::{ArrayId, Expr, ExprId, Model, StatementId};
 use crate::target::Target;
 use itertools::Itertools;
@@ -214,6 +214,7 @@ impl<'a> Costs<'a> {
                     .map_or(path.filling.is_none(), |read| nodes.contains(&read) && !path.packed.contains_key(&read))
             });
             let used = used.collect_vec();
+            crate::budget::spend(nodes.len() + 10 * levels.len());
             for node in nodes.into_iter().filter(|node| seen.insert(*node)) {
                 let (count, lanes) = executions(&levels, &|one| self.varies[node].contains(&one));
                 match &self.model.exprs[node] {
@@ -247,8 +248,11 @@ impl<'a> Costs<'a> {
         // LLVM packs statements that write neighbouring elements into one vector.
         let written =
             run.statements.iter().filter_map(|id| self.profiles[*id].write()).filter(|write| !write.temporary);
-        let side_by_side =
-            written.counts_by(|write| &write.address - write.address.constant()).into_values().max().unwrap_or(1);
+        let side_by_side = written
+            .counts_by(|write| (write.array, write.address.filter(|monomial, _| !monomial.is_empty())))
+            .into_values()
+            .max()
+            .unwrap_or(1);
         let packing = if path.original && busiest.iter().all(|level| level.lanes.is_none()) {
             side_by_side.clamp(1, 8) as f64
         } else {
@@ -277,10 +281,10 @@ impl<'a> Costs<'a> {
         let across = levels.iter().find(|level| level.lanes.is_some()).and_then(|level| level.along);
         let jams = || levels.iter().filter(|level| level.lanes.is_none() && level.copies > 1.0);
         let is_shared = |level: &&Level| {
-            let next = level.along.map(|one| access.address.with(Var::Counter(one), &(one.counter() + 1)));
+            let next = level.along.map(|one| access.next(one));
             access.read.is_some()
                 && all.iter().any(|other| {
-                    other.read.is_some() && other.address != access.address && Some(&other.address) == next.as_ref()
+                    other.read.is_some() && other.address != access.address && Some(&other.address) == next
                 })
         };
         let count = count / jams().find(is_shared).map_or(1.0, |level| level.copies);
@@ -301,6 +305,12 @@ impl<'a> Costs<'a> {
             Some(_) if !access.temporary => 0.8,
             _ => 0.5,
         };
+        // Each jammed row takes a pointer, and those beyond the integer registers are reloaded.
+        let rows: f64 = jams()
+            .filter(|level| level.along.is_some_and(|one| access.stride(one) == Stride::Far))
+            .map(|level| level.copies)
+            .product();
+        let each = each + if rows > 8.0 { 0.5 } else { 0.0 };
         total.memory += count * each * if access.read.is_some() { 1.0 } else { 1.6 };
         if path.original && lanes.is_none() && !access.temporary {
             total.arithmetic += 0.4 * count;
@@ -315,8 +325,8 @@ impl<'a> Costs<'a> {
         let writes = run.statements.iter().filter_map(|other| self.profiles[*other].write()).collect_vec();
         let waits = profile.accesses.iter().filter_map(|read| {
             let after = profile.latencies[&read.read?];
-            let behind = read.address.with(Var::Counter(along), &(along.counter() + 1));
-            let write = writes.iter().find(|write| write.array == read.array && write.address == behind)?;
+            let behind = read.next(along);
+            let write = writes.iter().find(|write| write.array == read.array && write.address == *behind)?;
             Some(after + if write.stride(along) == Stride::None { 0.0 } else { THROUGH_MEMORY })
         });
         waits.fold(0.0, f64::max) * if level.lanes.is_some() { 1.0 } else { level.copies }

@@ -21,7 +21,7 @@ pub fn steps(model: &Model, plan: &Plan) -> Vec<String> {
                 Step::Jam(copies) => Some(format!("unrolled and jammed {along} by {copies}")),
                 Step::Vector { lanes, units, .. } => Some(format!("vectorized {along} as {units} x {lanes} lanes")),
             };
-            step.into_iter().chain(header.parallel.then(|| format!("shared {along} among threads"))).collect()
+            step.into_iter().chain(header.is_shared().then(|| format!("shared {along} among threads"))).collect()
         }
         Plan::Pack(pack, _) => vec![format!("packed an operand from {}", sources(model, pack.operand))],
         Plan::Sequence(branches) if branches.iter().flat_map(|branch| branch.parts.values()).any(Option::is_some) => {
@@ -72,7 +72,7 @@ fn write_node(model: &Model, plan: &Plan, depth: usize, text: &mut String) -> st
                 text,
                 "{indent}for {}{step}{}",
                 positions(model, header),
-                if header.parallel { ", on threads" } else { "" }
+                if header.is_shared() { ", on threads" } else { "" }
             )?;
             write_node(model, body, depth + 1, text)
         }

@@ -3,7 +3,7 @@
 //! The result array is cut into tiles. Most steps of a tile's reductions read only finished tiles, and those form a
 //! plain product. The few that need the tile's own results run afterwards. Each element keeps its order of operations.
 
-use super::plan::{Branch, Header, Plan, Step, Width};
+use super::plan::{Branch, Header, Plan, Sharing, Step, Width};
 use super::search::Planner;
 use super::task::Task;
 use crate::algebra::{Cond, Poly, Var};
@@ -31,7 +31,7 @@ impl Planner<'_> {
             var: self.fresh(),
             positions,
             step: Step::Tile(Width::Fixed(width)),
-            parallel: false,
+            sharing: Sharing::Serial,
         };
         let tiles = axes.into_iter().zip(widths).map(tile).collect_vec();
         let inside = task.within_tiles(&tiles);
@@ -47,7 +47,12 @@ impl Planner<'_> {
             rest.insert(id, Some(inside.work[&id].minus(&ready).gist(&inside.work[&id])));
             bulk.insert(id, Some(ready.gist(&inside.work[&id])));
         }
-        if inside.restricted(&bulk).statements.is_empty() {
+        let part = |parts: &Parts, id| parts.get(&id).map(|part| part.clone().unwrap_or_else(Set::universe));
+        let overtakes = inside.edges.iter().filter(|edge| !edge.commutes).any(|edge| {
+            let ends = part(&rest, edge.source).zip(part(&bulk, edge.sink));
+            ends.is_some_and(|(late, soon)| !inside.relation(edge).and(&late).and(&soon.at_sink()).is_empty())
+        });
+        if overtakes || inside.restricted(&bulk).statements.is_empty() {
             return None;
         }
         let mut branches = self.branch(&inside, early, 1.0).into_iter().collect_vec();

@@ -1,7 +1,7 @@
 //! Plans for an order that the user gave.
 
 use super::cost::Costs;
-use super::plan::{Header, Plan, Run, Step};
+use super::plan::{Header, Plan, Run, Sharing, Step};
 use crate::algebra::{LoopId, Poly, Var};
 use crate::model::{Model, Statement, StatementId};
 use itertools::Itertools;
@@ -41,7 +41,7 @@ fn dimension(model: &Model, order: &Order, mut bound: Bound, at: usize) -> Plan 
             groups.map(|group| (group.keys().copied().collect(), dimension(model, order, group, at + 1))).collect(),
         );
     }
-    let header = Header { var: Var::Step(at), positions, step: Step::Single, parallel: false };
+    let header = Header { var: Var::Step(at), positions, step: Step::Single, sharing: Sharing::Serial };
     for (id, loops) in &mut bound {
         loops.extend(header.axis(*id, |one| !loops.contains(&one)));
     }

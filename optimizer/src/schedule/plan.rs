@@ -42,8 +42,16 @@ pub struct Header {
     pub var: Var,
     pub positions: BTreeMap<StatementId, Poly>,
     pub step: Step,
-    /// Whether its steps are shared among threads.
-    pub parallel: bool,
+    pub sharing: Sharing,
+}
+
+/// Whether a loop's steps are dealt out to threads.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sharing {
+    Serial,
+    Independent,
+    /// The body is a loop of tiles, and each tile waits until the step before has got past it: a wavefront.
+    Pipelined,
 }
 
 #[derive(Clone, PartialEq)]
@@ -118,6 +126,10 @@ impl Plan {
 }
 
 impl Header {
+    pub fn is_shared(&self) -> bool {
+        self.sharing != Sharing::Serial
+    }
+
     /// The loop that a statement moves along here: the innermost in its position that `is_free`.
     pub fn axis(&self, statement: StatementId, is_free: impl Fn(LoopId) -> bool) -> Option<LoopId> {
         let position = &self.positions[&statement];

@@ -24,6 +24,9 @@ pub struct AccessProfile {
     pub dimensions: Vec<(Option<f64>, Vec<LoopId>)>,
     /// With every choice taken as in the interior.
     pub address: Poly,
+    /// The same without its invariant part.
+    pub pattern: Poly,
+    next: BTreeMap<LoopId, Poly>,
     strides: BTreeMap<LoopId, Stride>,
 }
 
@@ -70,11 +73,28 @@ impl AccessProfile {
                 if temporary { Some(1.0) } else { step.map(|step| step / bytes).filter(|elements| *elements <= 4.0) };
             strides.insert(id, near.filter(|_| !strides.contains_key(&id)).map_or(Stride::Far, Stride::Near));
         }
-        AccessProfile { read: touch.read, array: access.array, bytes, temporary, buffers, dimensions, address, strides }
+        let next = strides.keys().map(|id| (*id, address.with(Var::Counter(*id), &(id.counter() + 1)))).collect();
+        AccessProfile {
+            pattern: address.varying_part(),
+            next,
+            read: touch.read,
+            array: access.array,
+            bytes,
+            temporary,
+            buffers,
+            dimensions,
+            address,
+            strides,
+        }
     }
 
     pub fn stride(&self, id: LoopId) -> Stride {
         self.strides.get(&id).copied().unwrap_or(Stride::None)
+    }
+
+    /// The address in a loop's next iteration.
+    pub fn next(&self, id: LoopId) -> &Poly {
+        self.next.get(&id).unwrap_or(&self.address)
     }
 
     pub fn is_dense(&self, id: LoopId) -> bool {

@@ -13,6 +13,11 @@ use std::rc::Rc;
 
 /// A later candidate must be estimated to beat an earlier, simpler one by this factor.
 const MARGIN: f64 = 1.03;
+/// The same for parting statements that belong together, whose hidden costs are larger.
+const PARTING_MARGIN: f64 = 1.25;
+fn knob(n: &str, d: f64) -> f64 {
+    std::env::var(n).map_or(d, |x| x.parse().unwrap())
+}
 
 /// The address of a task's work, its statements, and the variables of its outer loops.
 type Key = (usize, Vec<StatementId>, Vec<Var>);
@@ -76,11 +81,14 @@ impl<'a> Planner<'a> {
             candidates.push(self.in_turn(task, as_written));
         }
         let clusters = task.components(&|a, b| self.are_tied(a, b));
-        for groups in [&clusters, &cycles].into_iter().dedup().filter(|groups| groups.len() > 1) {
-            candidates.push(self.in_turn(task, groups.clone()));
-            candidates.extend(self.in_turn_by_strips(task, groups));
+        candidates.extend(self.distributed(task, &clusters));
+        let mut plan = self.cheapest(task, candidates).expect("the written order is a candidate");
+        if let Some(parted) = (cycles != clusters).then(|| self.distributed(task, &cycles)).flatten()
+            && self.costs.typical(&task.outer, &parted) * knob("PM", PARTING_MARGIN)
+                < self.costs.typical(&task.outer, &plan)
+        {
+            plan = parted;
         }
-        let plan = self.cheapest(task, candidates).expect("the written order is a candidate");
         self.known.insert(key, (task.work.clone(), plan.clone()));
         plan
     }
@@ -106,6 +114,12 @@ impl<'a> Planner<'a> {
         same_target
             || !temporaries(a).is_disjoint(&temporaries(b))
             || self.model.nodes(a).intersection(&self.model.nodes(b)).any(is_slow)
+    }
+
+    fn distributed(&mut self, task: &Task, groups: &[Vec<StatementId>]) -> Option<Plan> {
+        let whole = (groups.len() > 1).then(|| self.in_turn(task, groups.to_vec()))?;
+        let candidates = [whole].into_iter().chain(self.in_turn_by_strips(task, groups)).collect();
+        self.cheapest(task, candidates)
     }
 
     fn in_turn(&mut self, task: &Task, groups: Vec<Vec<StatementId>>) -> Plan {

@@ -1,6 +1,6 @@
 //! Time tiling: isl's scheduler skews the sweeps of a repeating loop, and tiles then take several steps each.
 
-use super::plan::{Header, Plan, Step, Width};
+use super::plan::{Header, Plan, Sharing, Step, Width};
 use super::search::Planner;
 use super::task::Task;
 use crate::algebra::{Cond, Poly, Var};
@@ -46,7 +46,7 @@ impl Planner<'_> {
             _ => vec![knob("TT3", 8), knob("T31", 12), knob("T32", 12), 512],
         };
         let tile = |positions: std::collections::BTreeMap<usize, Poly>| {
-            let mut header = Header { var: self.fresh(), positions, step: Step::Single, parallel: false };
+            let mut header = Header { var: self.fresh(), positions, step: Step::Single, sharing: Sharing::Serial };
             let depth = task.free(deepest[0]).iter().position(|id| header.axis(deepest[0], |_| true) == Some(*id))?;
             header.step = Step::Tile(Width::Fixed(widths[depth]));
             Some((depth, header))

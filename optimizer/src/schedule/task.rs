@@ -1,6 +1,6 @@
 //! What is left to be ordered at some depth of the search.
 
-use super::plan::{Header, Limits, Plan, Run, Step};
+use super::plan::{Header, Limits, Plan, Run, Sharing, Step};
 use crate::algebra::{Cond, LoopId, Poly, Var};
 use crate::isl::{Extreme, Set};
 use crate::model::{Dependence, Model, StatementId};
@@ -149,7 +149,7 @@ impl<'a> Task<'a> {
             var,
             positions: self.statements.iter().map(|id| (*id, position.clone())).collect(),
             step,
-            parallel: false,
+            sharing: Sharing::Serial,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Chooses the loops whose steps are dealt out to threads.
 
-use super::plan::{Branch, Header, Plan, Step, Width};
+use super::plan::{Branch, Header, Plan, Sharing, Step, Width};
 use super::search::Planner;
 use super::task::Task;
 use crate::algebra::{Cond, Var};
@@ -27,7 +27,7 @@ impl Planner<'_> {
                 let is_innermost = matches!(**body, Plan::Run(_));
                 match (&header.step, task.edges.iter().all(stays) && !is_innermost) {
                     (Step::Single | Step::Tile(_), true) => {
-                        (**body).clone().within([Header { parallel: true, ..header.clone() }])
+                        (**body).clone().within([Header { sharing: Sharing::Independent, ..header.clone() }])
                     }
                     (Step::Jam(_) | Step::Vector { origin: None, .. }, true) => {
                         let multiple = header.step.width().expect("lanes have a width");
@@ -36,7 +36,7 @@ impl Planner<'_> {
                         plan.clone().within([Header {
                             var: self.fresh(),
                             step: share,
-                            parallel: true,
+                            sharing: Sharing::Independent,
                             ..header.clone()
                         }])
                     }
@@ -44,10 +44,24 @@ impl Planner<'_> {
                         let Var::Counter(id) = header.var else { unreachable!() };
                         self.on_threads(&task.fix(id), body).within([header.clone()])
                     }
+                    (Step::Tile(Width::Fixed(_)), _) if is_wavefront(task, header, body) => {
+                        (**body).clone().within([Header { sharing: Sharing::Pipelined, ..header.clone() }])
+                    }
                     (Step::Tile(_), _) => self.on_threads(task, body).within([header.clone()]),
                     _ => plan.clone(),
                 }
             }
         }
     }
+}
+
+/// Whether two loops of tiles can be swept by a front that moves along both.
+fn is_wavefront(task: &Task, outer: &Header, body: &Plan) -> bool {
+    let Plan::Loop(inner @ Header { step: Step::Tile(Width::Fixed(_)), .. }, _) = body else { return false };
+    [outer, inner].iter().all(|header| {
+        task.edges.iter().all(|edge| {
+            task.relation(edge)
+                .implies(&Cond::le(&header.positions[&edge.source], header.positions[&edge.sink].at_sink()))
+        })
+    })
 }

@@ -59,7 +59,7 @@ pub fn cycles(target: &Target, levels: &[Level], accesses: &[&AccessProfile], bu
         footprint
     };
     let in_memory = accesses.iter().filter(|access| !access.temporary || path.warm.contains_key(&access.array));
-    let groups = in_memory.rev().unique_by(|access| (access.array, access.address.varying_part())).collect_vec();
+    let groups = in_memory.rev().unique_by(|access| (access.array, &access.pattern)).collect_vec();
     let buffer_bytes = |(loops, bytes, around): &Buffer, depth: usize| {
         bytes * loops.iter().map(|id| extent(*id, depth.max(*around))).product::<f64>()
     };

@@ -42,6 +42,8 @@ pub struct Input {
     pub ty: Type,
     pub name: String,
     pub origin: Origin,
+    /// For a value that was loaded from a struct, its offset there.
+    pub field: i128,
 }
 
 #[derive(Clone, Default)]

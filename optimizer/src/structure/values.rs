@@ -52,7 +52,12 @@ impl Walk<'_> {
             }
             _ => {
                 assert!(!inside, "{} is used before it is walked", value.print());
-                self.input(Source::Value(value), Input { ty, name: value.name(), origin: origin(value) })
+                let field = value
+                    .is(Opcode::LLVMLoad)
+                    .then(|| locate(self.region.unit, value.operand(0)).1)
+                    .flatten()
+                    .unwrap_or(0);
+                self.input(Source::Value(value), Input { ty, name: value.name(), origin: origin(value), field })
             }
         };
         self.nodes.insert(value, node);
@@ -90,7 +95,12 @@ impl Walk<'_> {
         }
         self.input(
             Source::Cell(cell),
-            Input { ty: cell.ty, name: format!("{}.field", cell.root.name()), origin: Origin::Unknown },
+            Input {
+                ty: cell.ty,
+                name: format!("{}.field", cell.root.name()),
+                origin: Origin::Unknown,
+                field: cell.offset,
+            },
         )
     }
 
