@@ -11,6 +11,8 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
     Harmless,
+    /// One size spans several cache tiles, and the others are small.
+    Oblong,
     /// Some sizes are zero.
     NoIterations,
     /// Some arrays are empty.
@@ -75,7 +77,9 @@ impl Input {
     /// The size for which arrays are made.
     pub fn size(&self, name: &str) -> usize {
         let random = self.random(name, 3) as usize;
-        let any = self.cap - (random >> 8) % (self.cap * 3 / 4);
+        let is_short = self.mode == Mode::Oblong && name != ["n", "m", "p"][(self.seed % 3) as usize];
+        let cap = if is_short { self.cap.min(18) } else { self.cap };
+        let any = cap - (random >> 8) % (cap * 3 / 4);
         match random % 4 {
             _ if self.affected(Mode::NoIterations, name).is_some() => 0,
             0 if any > 16 => any / 16 * 16 + (random >> 4) % 3 - 1,

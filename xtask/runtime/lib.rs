@@ -28,7 +28,7 @@ unsafe extern "C" {
 }
 
 /// The inputs that every nest gets, each with the largest size to try first.
-const PLAN: [(Mode, usize); 20] = [
+const PLAN: [(Mode, usize); 23] = [
     (Mode::Harmless, 3),
     (Mode::Harmless, 9),
     (Mode::Harmless, 20),
@@ -36,6 +36,9 @@ const PLAN: [(Mode, usize); 20] = [
     (Mode::Harmless, 70),
     (Mode::Harmless, 70),
     (Mode::Harmless, 300),
+    (Mode::Oblong, 1500),
+    (Mode::Oblong, 1500),
+    (Mode::Oblong, 1500),
     (Mode::NoIterations, 20),
     (Mode::NoElements, 9),
     (Mode::Short, 9),
