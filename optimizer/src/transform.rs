@@ -145,9 +145,7 @@ impl Pass<'_> {
         outermost: usize,
         report: &mut NestReport,
     ) -> Result<Outlined, Stop> {
-        if self.settings.skips(&report.function)
-            || std::env::var("PF").is_ok_and(|only| !only.split(',').any(|one| report.function.contains(one)))
-        {
+        if self.settings.skips(&report.function) {
             return Err(Refusal::from(Reason::Skipped).into());
         }
         let attribute = |name| function.string_attribute(name).unwrap_or_default();

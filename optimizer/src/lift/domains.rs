@@ -47,13 +47,15 @@ pub struct Facts {
     loops: HashMap<LoopId, (DomainId, Poly)>,
     discharged: HashSet<(DomainId, NodeId)>,
     verified: HashSet<usize>,
+    /// The loops that are required to repeat just when their bounds say so.
+    exact: HashSet<LoopId>,
 }
 
 impl<'a> Lifter<'a> {
     pub const EVERYWHERE: DomainId = 0;
 
     pub fn new(mut symbolic: Symbolic<'a>) -> Lifter<'a> {
-        let (guard, defined, extremes, inhabited, required, loops, discharged, verified) = Default::default();
+        let (guard, defined, extremes, inhabited, required, loops, discharged, verified, exact) = Default::default();
         let facts = Facts {
             guard,
             context: Set::universe(),
@@ -64,6 +66,7 @@ impl<'a> Lifter<'a> {
             loops,
             discharged,
             verified,
+            exact,
         };
         let (tree, starts) = (symbolic.tree, coordinates::starts(&mut symbolic));
         Lifter {
@@ -123,6 +126,12 @@ impl<'a> Lifter<'a> {
 
     pub fn affine_test(&mut self, domain: DomainId, test: NodeId) -> Option<Cond> {
         self.symbolic.cond(test)?;
+        // A loop that tests at its top guards its body with the very condition that its bound was made from.
+        if let Some(id) =
+            self.tree.level(test).filter(|id| self.tree.loops[id.0].repeats == test && self.facts.exact.contains(id))
+        {
+            return Some(self.set(domain).simplify_cond(&Cond::lt(id.counter(), self.last(id))));
+        }
         let affine = |lifter: &mut Self| {
             let cond = lifter.test(domain, test)?.map(&mut |poly| lifter.symbolic.params.flatten(poly));
             lifter.admit(&cond.polys())?;
@@ -182,9 +191,20 @@ impl<'a> Lifter<'a> {
         let repeats = self.tree.loops[id.0].repeats;
         for (part, goes_on) in [(Cond::lt(&counter, &last), true), (Cond::equal(&counter, &last), false)] {
             let part = self.narrow(domain, part);
-            self.require_node(part, repeats, goes_on)?;
+            self.phases(id, part).into_iter().try_for_each(|phase| self.require_node(phase, repeats, goes_on))?;
         }
+        self.facts.exact.insert(id);
         Ok(domain)
+    }
+
+    /// A loop's first iteration apart from the others, if its recurrences treat it apart.
+    fn phases(&mut self, id: LoopId, domain: DomainId) -> Vec<DomainId> {
+        let later = Cond::lt(0, id.counter());
+        if self.symbolic.solution(id).forms.values().all(|form| form.assuming(&later) == *form) {
+            return vec![domain];
+        }
+        let later = Cond::lt(&self.starts[id.0], id.counter());
+        vec![self.narrow(domain, !later.clone()), self.narrow(domain, later)]
     }
 
     pub fn is_bounded(&self, id: LoopId) -> bool {
@@ -284,10 +304,13 @@ impl<'a> Lifter<'a> {
         let entry = self.entry(owner).map_err(|_| Failure::NotAnIndex)?;
         self.discharge(entry, carried.initial)?;
         let going_on = self.narrow(domain, Cond::lt(owner.counter(), last));
-        self.discharge(going_on, carried.next)?;
         let next = self.symbolic.poly(carried.next).ok_or(Failure::NotAnIndex)?;
-        let error = self.close(going_on, &(next - form.with(Var::Counter(owner), &(owner.counter() + 1))))?;
-        self.require(going_on, Cond::zero(error))
+        let error = next - form.with(Var::Counter(owner), &(owner.counter() + 1));
+        self.phases(owner, going_on).into_iter().try_for_each(|phase| {
+            self.discharge(phase, carried.next)?;
+            let error = self.close(phase, &error)?;
+            self.require(phase, Cond::zero(error))
+        })
     }
 
     fn close_cond(&mut self, domain: DomainId, cond: &Cond) -> Result<Cond, Failure> {

@@ -3,9 +3,9 @@
 use super::arrays::{Arrays, Base, Regular, split_pointer};
 use super::domains::Lifter;
 use crate::algebra::{Cond, Poly, Var};
-use crate::model::{Cast, Guard, Op, Origin, Places, Sign, Span};
+use crate::model::{Binary, Cast, Guard, Op, Origin, Places, Sign, Span};
 use crate::refusal::{Reason, Refusal};
-use crate::structure::{Exit, Memory, Node};
+use crate::structure::{Exit, Memory, Node, NodeId, Tree};
 use itertools::Itertools;
 
 /// Memory that a pointer leads to. Without offsets, it could be anywhere in its object.
@@ -150,20 +150,26 @@ fn gathered(lifter: &mut Lifter, load: &Memory) -> Option<Reach> {
     let pointer = lifter.index(domain, root).ok().filter(Poly::is_invariant)?;
     let mut offsets = || {
         let (base, index, size) = lifter.element(load.address)?;
-        let length = match (lifter.checked_length(load), &tree.nodes[index]) {
-            (Some(length), _) => {
-                lifter.attempt(|lifter| lifter.index(domain, length)).ok().filter(Poly::is_invariant)?
-            }
-            (_, Node::Apply(Op::Cast(Cast::Extend(Sign::Unsigned)), _, narrow)) if tree.ty(narrow[0]).bits() <= 16 => {
-                (1 << tree.ty(narrow[0]).bits()).into()
-            }
-            _ => return None,
+        let length = match lifter.checked_length(load) {
+            Some(length) => lifter.attempt(|lifter| lifter.index(domain, length)).ok().filter(Poly::is_invariant)?,
+            _ => (greatest(tree, index).filter(|greatest| *greatest < 1 << 24)? + 1).into(),
         };
         let start = lifter.attempt(|lifter| lifter.index(domain, base)).ok()? - &pointer;
         let (start, end) = lifter.hull([(domain, start, 0)])?;
         Some((start, end + length * size))
     };
     Some(Reach { offsets: offsets(), pointer, written: false })
+}
+
+/// The most that an index can be, read as unsigned, by its masks and its width.
+fn greatest(tree: &Tree, node: NodeId) -> Option<i128> {
+    let by_operation = match &tree.nodes[node] {
+        Node::Constant(_, bits) => Some((*bits).into()),
+        Node::Apply(Op::Cast(Cast::Extend(Sign::Unsigned)), _, parts) => greatest(tree, parts[0]),
+        Node::Apply(Op::Binary(Binary::And) | Op::Intrinsic { name: "umin", .. }, _, parts) => greatest(tree, parts[1]),
+        _ => None,
+    };
+    by_operation.or((tree.ty(node).bits() <= 16).then(|| (1 << tree.ty(node).bits()) - 1))
 }
 
 /// Running past a failed check is harmless if every access stays within its slice, and every write is taken back.

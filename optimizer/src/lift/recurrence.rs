@@ -5,6 +5,8 @@
 
 use super::symbolic::Symbolic;
 use crate::algebra::{Cond, LoopId, Poly, Term, Var};
+use crate::model::{Cast, Expr, Op, ParamValue, Type};
+use crate::structure::{Node, NodeId};
 use std::collections::BTreeMap;
 
 /// In terms of the loop's counter, from 0, and of the values carried by outer loops.
@@ -66,7 +68,7 @@ impl Symbolic<'_> {
         };
         let recurrences: BTreeMap<usize, (Poly, Poly)> = solvable.into_iter().filter_map(ends).collect();
         // `skip` and `step_by` have a flag that sets their first step apart.
-        let is_flag = |(initial, next): &&(Poly, Poly)| next.as_constant().is_some() && initial != next;
+        let is_flag = |(initial, next): &&(Poly, Poly)| next.is_invariant() && initial != next;
         let with_flags = |poly: &Poly, pick: fn(&(Poly, Poly)) -> &Poly| {
             poly.substitute(&|var| {
                 if let Var::Carried(id) = var {
@@ -94,7 +96,14 @@ impl Symbolic<'_> {
                     let head_start = Poly::select(Cond::le(&counter, 0), 0.into(), first - &later);
                     initial + self.params.multiply(counter.clone(), later) + head_start
                 }
-                (.., Some((_, (other, _)))) => Poly::alternate(counter.clone(), initial.clone(), other.clone()),
+                (.., Some((partner, (other, _)))) => {
+                    let [even, odd] = [carried, *partner].map(|one| self.as_pointer(one, [carried, *partner]));
+                    Poly::alternate(
+                        counter.clone(),
+                        even.unwrap_or_else(|| initial.clone()),
+                        odd.unwrap_or_else(|| other.clone()),
+                    )
+                }
                 _ if outcomes.contains(initial) && outcomes.iter().all(|case| case.as_constant().is_some()) => {
                     initial.clone()
                 }
@@ -116,6 +125,18 @@ impl Symbolic<'_> {
             }
         }
         solution.forms
+    }
+
+    /// `mem::swap` moves pointers as integers. Gives one's initial value as a pointer, if either of a pair is used so.
+    fn as_pointer(&mut self, carried: usize, pair: [usize; 2]) -> Option<Poly> {
+        let (tree, cast) = (self.tree, Op::Cast(Cast::IntToPointer));
+        let is_of_pair = |node: NodeId| matches!(tree.nodes[node], Node::Carried(id) if pair.contains(&id));
+        tree.nodes
+            .iter()
+            .find(|node| matches!(node, Node::Apply(op, _, operands) if *op == cast && is_of_pair(operands[0])))?;
+        let bits = self.invariant_expr(tree.carried[carried].initial)?;
+        let pointer = self.params.exprs.intern(Expr::Apply(cast, Type::Pointer, vec![bits]));
+        Some(Var::Param(self.params.add("", Type::Pointer, ParamValue::Computed(pointer))).into())
     }
 
     fn guess_end(&mut self, id: LoopId, solution: &Solution) -> Option<Poly> {

@@ -4,6 +4,9 @@ use super::{Guard, INDEX_LIMIT, Model, Param, ParamValue, StatementId};
 use crate::algebra::{Cond, Names, Var};
 use itertools::Itertools;
 
+/// A longer formula tells a reader nothing.
+const LONGEST: usize = 120;
+
 /// The name of what a pointer points to: a slice's for its data pointer, a `Vec`'s for a field of it.
 pub fn array_name(params: &[Param], pointer: Var) -> String {
     let Var::Param(id) = pointer else { return pointer.to_string() };
@@ -40,12 +43,17 @@ impl Model {
             }
             Guard::Require(cond @ Cond::Any(_)) if cond.mentions(&is_pointer) => {
                 let pointers = cond.polys().into_iter().flat_map(|poly| poly.vars()).filter(|var| is_pointer(*var));
-                Some(format!(
-                    "{} do not overlap",
-                    pointers.map(|var| format!("`{}`", array_name(&self.params, var))).unique().join(" and ")
-                ))
+                Some(match &pointers.map(|var| array_name(&self.params, var)).unique().collect_vec()[..] {
+                    [only] => format!("the parts of `{only}` do not overlap"),
+                    names => format!("`{}` do not overlap", names.join("` and `")),
+                })
             }
-            Guard::Require(cond) => Some(Names(&name).cond(cond)),
+            Guard::Require(cond) => Some(match Names(&name).cond(cond) {
+                text if text.len() > LONGEST => {
+                    "the loops step and end as modelled, and every index is in bounds".to_owned()
+                }
+                text => text,
+            }),
             Guard::Load { .. } => None,
             Guard::Uniform { param, .. } => {
                 Some(format!("the rows of `{}` are equally long", array_name(&self.params, Var::Param(*param))))

@@ -124,10 +124,6 @@ impl Planner<'_> {
             let small = copies * units <= 2 || (copies * units) as usize * operations <= CODE_LIMIT;
             small && copies * units * accumulators + units + 2 <= self.target.registers
         };
-        if let (Ok(shape), Some(_), Some(_)) = (std::env::var("SHAPE"), jammed, vector) {
-            let v: Vec<u32> = shape.split('x').map(|x| x.parse().unwrap()).collect();
-            return vec![(v[0], lanes, v[1])];
-        }
         shapes.iter().copied().unique().filter(fits).map(|(copies, units)| (copies, lanes, units)).collect()
     }
 

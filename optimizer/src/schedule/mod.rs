@@ -42,15 +42,6 @@ pub fn choose(model: &Model, dependences: &[Dependence], target: &Target, settin
     if settings.parallel && !model.is_speculative() {
         plan = planner.on_threads(&task, &plan);
     }
-    if std::env::var_os("PD").is_some() {
-        eprintln!(
-            "{}cost {:.3e} vs {:.3e}; {:?}",
-            structure(model, &plan),
-            planner.costs.typical(&[], &plan),
-            planner.costs.of_original(&original, &planner.costs.typical_trips()),
-            profit::worthwhile(&planner.costs, &plan, &original)
-        );
-    }
     Schedule {
         worthwhile: profit::worthwhile(&planner.costs, &plan, &original),
         cycles: planner.costs.typical(&[], &plan),

@@ -51,7 +51,7 @@ impl Planner<'_> {
         .then_some(inner[0]);
 
         let budget = self.target.second_cache as i128 / 2 / bytes;
-        let steps = std::env::var("RB").map_or(ROW_BYTES, |x| x.parse().unwrap()) / bytes;
+        let steps = ROW_BYTES / bytes;
         let (budget, per) = if depth.is_some() { (budget / steps, Vec::new()) } else { (budget, inner.clone()) };
         let panel =
             self.along(task, across, Step::Tile(Width::Balanced { budget, per, multiple: (lanes * units).into() }));

@@ -15,9 +15,6 @@ use std::rc::Rc;
 const MARGIN: f64 = 1.03;
 /// The same for parting statements that belong together, whose hidden costs are larger.
 const PARTING_MARGIN: f64 = 1.25;
-fn knob(n: &str, d: f64) -> f64 {
-    std::env::var(n).map_or(d, |x| x.parse().unwrap())
-}
 
 /// The address of a task's work, its statements, and the variables of its outer loops.
 type Key = (usize, Vec<StatementId>, Vec<Var>);
@@ -84,8 +81,7 @@ impl<'a> Planner<'a> {
         candidates.extend(self.distributed(task, &clusters));
         let mut plan = self.cheapest(task, candidates).expect("the written order is a candidate");
         if let Some(parted) = (cycles != clusters).then(|| self.distributed(task, &cycles)).flatten()
-            && self.costs.typical(&task.outer, &parted) * knob("PM", PARTING_MARGIN)
-                < self.costs.typical(&task.outer, &plan)
+            && self.costs.typical(&task.outer, &parted) * PARTING_MARGIN < self.costs.typical(&task.outer, &plan)
         {
             plan = parted;
         }
