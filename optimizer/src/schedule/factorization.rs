@@ -23,10 +23,8 @@ impl Planner<'_> {
         }
         let lanes =
             i128::from(self.target.vector_bytes) / self.model.statements[deepest[0]].target.as_ref()?.ty.bytes();
-        let knob = |name: &str, default: i128| {
-            std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-        };
-        let widths = if axes.len() == 1 { vec![lanes.max(8)] } else { vec![knob("FI", 96), knob("FJ", 32)] };
+        // Tall tiles reuse the packed columns often, and narrow ones leave little to do afterwards.
+        let widths = if axes.len() == 1 { vec![lanes.max(8)] } else { vec![96, 32] };
         let tile = |(positions, width)| Header {
             var: self.fresh(),
             positions,

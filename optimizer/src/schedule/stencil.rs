@@ -37,13 +37,11 @@ impl Planner<'_> {
         let point: i128 =
             accesses.unique_by(|access| access.array).map(|access| access.bytes as i128 * access.buffers).sum();
         let points = self.target.second_cache as i128 / 4 / point.max(1);
-        let knob = |name: &str, default: i128| {
-            std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-        };
+        // Steps in time, and then each dimension. Rows stay long, so that vectors and the prefetchers get going.
         let widths = match dimensions {
             1 => vec![64, points / 8],
-            2 => vec![knob("TT", 32), knob("T1", (points / 512).max(8)), knob("T2", 512)],
-            _ => vec![knob("TT3", 8), knob("T31", 12), knob("T32", 12), 512],
+            2 => vec![32, (points / 512).max(8), 512],
+            _ => vec![8, 12, 12, 512],
         };
         let tile = |positions: std::collections::BTreeMap<usize, Poly>| {
             let mut header = Header { var: self.fresh(), positions, step: Step::Single, sharing: Sharing::Serial };
