@@ -27,6 +27,10 @@ impl Dependencies {
         let candidates: Vec<_> = folders.flat_map(|folder| files_in(folder, |name| stem(name).is_some())).collect();
         let needs_code = super::eligibility::builds(invocation, |kind| kind != "rlib");
         for direct in invocation.extern_paths() {
+            // A macro's own dependencies are linked into it.
+            if is_macro(direct)? {
+                continue;
+            }
             let bytes = fs::read(direct)?;
             let metadata = metadata(&bytes);
             ensure!(!super::discovery::assembler_reads_files(metadata), "a dependency's assembly may include files");
@@ -38,14 +42,11 @@ impl Dependencies {
                     None => memmem::find(metadata, stem.split('-').next().unwrap_or(stem).as_bytes()).is_some(),
                 }
             };
-            // A macro's own dependencies are linked into it.
-            if !is_macro(direct, &bytes) {
-                files.extend(candidates.iter().filter(is_named).filter(|file| is_read(file, needs_code)).cloned());
-            }
+            files.extend(candidates.iter().filter(is_named).filter(|file| is_read(file, needs_code)).cloned());
         }
         let mut macros = Vec::new();
-        for file in files.iter().filter(|file| has_extension(file, "so")) {
-            macros.extend(is_macro(file, &fs::read(file)?).then(|| file.clone()));
+        for file in &files {
+            macros.extend(is_macro(file)?.then(|| file.clone()));
         }
         Ok(Self { files, macros })
     }
@@ -85,12 +86,16 @@ fn metadata(file: &[u8]) -> &[u8] {
     member().and_then(|member| member.data(file).ok()).unwrap_or(file)
 }
 
-fn is_macro(file: &Path, bytes: &[u8]) -> bool {
-    use object::Object;
-    let exports_macros = |library: object::File| {
-        library.exports().is_ok_and(|all| all.iter().any(|one| one.name().starts_with(b"__rustc_proc_macro_decls_")))
-    };
-    has_extension(file, "so") && object::File::parse(bytes).is_ok_and(exports_macros)
+/// Reads only the symbol table: most crates of a large project have several macros below them.
+fn is_macro(file: &Path) -> Result<bool> {
+    use object::{Object, ObjectSection};
+    if !has_extension(file, "so") {
+        return Ok(false);
+    }
+    let reader = object::ReadCache::new(fs::File::open(file)?);
+    let library = object::File::parse(&reader)?;
+    let names = library.section_by_name(".dynstr").map(|names| names.data()).transpose()?.unwrap_or_default();
+    Ok(memmem::find(names, b"__rustc_proc_macro_decls_").is_some())
 }
 
 fn suffixes_in(metadata: &[u8]) -> HashSet<&[u8]> {
