@@ -34,7 +34,8 @@ pub fn install(
     let mut emitter = Emitter::new(builder, model, inputs);
     for part in worthwhile.clone().conjuncts().iter().filter(|part| emitter.is_ready(part)).collect_vec() {
         let large_enough = emitter.cond(part);
-        emitter.builder.continue_if(large_enough, original);
+        // Only small calls can feel the cost of this test.
+        emitter.builder.rarely_continue_if(large_enough, original);
     }
     let builder = &emitter.builder;
     let function = unit.declare(entry, ty);

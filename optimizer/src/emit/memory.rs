@@ -22,7 +22,8 @@ enum Spacing {
 
 fn spacing(memory: &Memory, across: Across) -> Spacing {
     let Some((lane, _)) = across.filter(|(lane, _)| memory.address.has(*lane)) else { return Spacing::Uniform };
-    let bytes = memory.address.stride(lane).and_then(|stride| stride.as_constant()).filter(|_| memory.ty != Type::BOOL);
+    let bytes =
+        memory.address.stride(lane).and_then(|stride| stride.as_constant()).filter(|_| memory.ty.is_whole_bytes());
     let elements = bytes.filter(|bytes| bytes % memory.ty.bytes() == 0).map(|bytes| bytes / memory.ty.bytes());
     elements.filter(|elements| elements.abs() <= NEAR).map_or(Spacing::Scattered, Spacing::Near)
 }
@@ -149,7 +150,7 @@ impl Emitter<'_> {
                 };
                 if elements == 1 { all } else { self.builder.shuffle(all, all, stretch.places) }
             }
-            (Spacing::Scattered, Some((lane, lanes))) if reached.is_none() || memory.ty == Type::BOOL => {
+            (Spacing::Scattered, Some((lane, lanes))) if reached.is_none() || !memory.ty.is_whole_bytes() => {
                 let one = |at: u32| {
                     let reached = reached.map(|mask| self.builder.lane(mask, at));
                     self.load(
@@ -201,7 +202,7 @@ impl Emitter<'_> {
                 let pointer = self.or_dummy(pointer, reached);
                 self.tagged(self.builder.store(value, pointer, memory.align.min(8)), memory.object);
             }
-            (_, Some((lane, lanes))) if reached.is_none() || memory.ty == Type::BOOL => {
+            (_, Some((lane, lanes))) if reached.is_none() || !memory.ty.is_whole_bytes() => {
                 for at in 0..lanes {
                     let one = Memory { address: memory.address.with(lane, &i128::from(at).into()), ..memory.clone() };
                     self.store(

@@ -35,8 +35,13 @@ impl Emitter<'_> {
                 if matches!(*name, "abs" | "ctlz" | "cttz") {
                     arguments[1] = builder.boolean(false);
                 }
-                let converts = matches!(*name, "fptosi.sat" | "fptoui.sat" | "scmp" | "ucmp");
-                let call = builder.intrinsic(name, &[result, source][..1 + usize::from(converts)], &arguments);
+                let call = match *name {
+                    "fptosi.sat" | "fptoui.sat" | "scmp" | "ucmp" => {
+                        builder.intrinsic(name, &[result, source], &arguments)
+                    }
+                    "is.fpclass" => builder.intrinsic(name, &[source], &[arguments[0], operands[1]]),
+                    _ => builder.intrinsic(name, &[result], &arguments),
+                };
                 if *any_zero {
                     builder.set_float_flags(call, llvm_sys::LLVMFastMathNoSignedZeros);
                 }

@@ -31,8 +31,29 @@ impl Emitter<'_> {
         });
     }
 
-    /// Sorts all spans by their starts, so that one pass finds any overlap.
     pub fn require_disjoint(&mut self, tables: &[(Places, Span)], spans: &[Span], fail: Block) {
+        if tables.iter().any(|(_, span)| span.written) {
+            return self.sort_and_sweep(tables, spans, fail);
+        }
+        for ((places, row), written) in tables.iter().cartesian_product(spans) {
+            let [first, last, lowest, highest] =
+                [&places.first, &places.last, &(&written.end - &row.start), &(&written.start - &row.end)]
+                    .map(|poly| self.poly(poly));
+            self.settle(self.builder.boolean(true), fail);
+            self.each_entry(first, last, places.stride, |Emitter { builder, .. }, row| {
+                builder.continue_if(
+                    builder.or(
+                        builder.signed(row, Relation::AtLeast, lowest),
+                        builder.signed(row, Relation::AtMost, highest),
+                    ),
+                    fail,
+                );
+            });
+        }
+    }
+
+    /// Sorts all spans by their starts, so that one pass finds any overlap.
+    fn sort_and_sweep(&mut self, tables: &[(Places, Span)], spans: &[Span], fail: Block) {
         let rows = tables.iter().map(|(places, _)| (&places.last - &places.first).quotient(&places.stride.into()) + 1);
         let count = rows.sum::<Poly>() + spans.len() as i128;
         let (count, bytes) = (self.poly(&count), self.poly(&(&count * RECORD)));

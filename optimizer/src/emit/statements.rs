@@ -74,6 +74,8 @@ impl Emitter<'_> {
             values: HashMap::new(),
         };
         let combinations = lanes.jams.iter().map(|(_, count)| 0..*count).multi_cartesian_product().collect_vec();
+        let stores_last =
+            lanes.independent && unguarded && !assignments.iter().any(|one| is_worth_skipping(program, one));
         let mut pending = Vec::new();
         for (jams, assignment) in combinations.iter().cartesian_product(assignments) {
             let first = Copy { lanes, jams, unit: 0 };
@@ -87,14 +89,21 @@ impl Emitter<'_> {
                 after
             });
             for copy in (0..lanes.vector.map_or(1, |vector| vector.units)).map(|unit| Copy { unit, ..first.clone() }) {
-                let (value, reached) = step.compute(&copy, assignment);
+                let reached = step.reached(&copy, assignment);
+                let skipped = reached.filter(|_| is_worth_skipping(program, assignment)).map(|reached| {
+                    let (builder, skipped) = (&step.emitter.builder, step.emitter.builder.new_block());
+                    builder.continue_if(builder.any_lane(builder.freeze(reached)), skipped);
+                    skipped
+                });
+                let value = step.value(&copy, assignment.value);
                 pending.push((copy, &assignment.effect, value, reached));
                 // With the stores out of their way, copies share the loads that they have in common.
-                if !(lanes.independent && unguarded) {
+                if !stores_last {
                     pending
                         .drain(..)
                         .for_each(|(copy, effect, value, reached)| step.commit(&copy, effect, value, reached));
                 }
+                skipped.into_iter().for_each(|skipped| step.emitter.builder.enter(skipped));
             }
             after.into_iter().for_each(|after| step.emitter.builder.enter(after));
         }
@@ -102,6 +111,15 @@ impl Emitter<'_> {
         self.mask = None;
         self.nesting.retain(|var| !matches!(var, Var::Lane(_)));
     }
+}
+
+/// Whether a condition on data guards slow work, which a branch should avoid when no lane needs it.
+fn is_worth_skipping(program: &Program, assignment: &Assignment) -> bool {
+    assignment.enabled.is_some_and(|test| {
+        let needed = program.exprs.reachable(&[test], &|_| false);
+        let guarded = program.exprs.reachable(&[assignment.value], &|node| needed.contains(&node));
+        guarded.difference(&needed).any(|node| matches!(&program.exprs[*node], Expr::Apply(op, ..) if op.is_slow()))
+    })
 }
 
 impl Step<'_, '_, '_> {
@@ -113,12 +131,12 @@ impl Step<'_, '_, '_> {
         tests.into_iter().flatten().reduce(|a, b| self.emitter.builder.and(a, b))
     }
 
-    /// The value, and the lanes in which it takes effect.
-    fn compute(&mut self, copy: &Copy, assignment: &Assignment) -> (Value, Option<Value>) {
+    /// Starts on a copy, and gives the lanes in which it takes effect.
+    fn reached(&mut self, copy: &Copy, assignment: &Assignment) -> Option<Value> {
         self.values.clear();
         self.emitter.mask = self.test(&copy.cond(&assignment.mask));
         let enabled = assignment.enabled.map(|test| self.value(copy, test));
-        (self.value(copy, assignment.value), self.all([self.emitter.mask, enabled]))
+        self.all([self.emitter.mask, enabled])
     }
 
     fn commit(&mut self, copy: &Copy, effect: &Effect, value: Value, reached: Option<Value>) {
@@ -258,7 +276,7 @@ impl Step<'_, '_, '_> {
     /// A jammed lane along which far-apart vector lanes are dense: its variable, its count and its value here.
     fn transposed(&self, copy: &Copy, memory: &Memory) -> Option<(Var, u32, u32)> {
         let (lane, lanes) =
-            copy.across().filter(|_| !self.written.contains(&memory.object) && memory.ty != Type::BOOL)?;
+            copy.across().filter(|_| !self.written.contains(&memory.object) && memory.ty.is_whole_bytes())?;
         let elements = |var: Var| {
             memory.address.stride(var)?.as_constant().map(|bytes| bytes.abs() as f64 / memory.ty.bytes() as f64)
         };

@@ -2,7 +2,7 @@
 
 use crate::algebra::{Cond, Names, Poly, Var};
 use crate::isl::{self, Set};
-use crate::model::{Access, Dependence, Expr, Model, StatementId};
+use crate::model::{Access, Dependence, Model, StatementId};
 use crate::schedule::{Order, written_order};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -186,11 +186,7 @@ pub fn import(
                         "`statements[{id}].{field}` would touch other elements of the program's own memory, which changes the result"
                     ));
                 }
-                edits.push((
-                    id,
-                    touch.read,
-                    Access { address: new.iter().cloned().sum(), subscripts: new, ..touch.access.clone() },
-                ));
+                edits.push((id, touch.read, Access::temporary(touch.access.array, touch.access.ty, new)));
             }
         }
     }
@@ -238,7 +234,6 @@ fn remap(model: &Model, dependences: &[Dependence], edits: &[Edit]) -> Result<(M
             continue;
         };
         let new = reads.iter().find(|read| (read.0, read.1) == (id, old)).map_or(old, |read| read.2);
-        debug_assert!(matches!(edited.exprs[new], Expr::Read { .. }));
         for writer in 0..model.statements.len() {
             let (before, after) =
                 (model.last_writes(dependences, writer, (id, old)), edited.last_writes(&changed, writer, (id, new)));

@@ -4,8 +4,11 @@
 //! the first iteration that differed from the model would lie in the model's domain, where the guard rules that out.
 
 mod arrays;
+mod closing;
 mod coordinates;
 mod domains;
+mod forwarding;
+mod indices;
 mod overlap;
 mod params;
 mod recurrence;

@@ -11,10 +11,15 @@ pub struct Params {
 
 impl Params {
     pub fn add(&mut self, name: &str, ty: Type, value: ParamValue) -> usize {
-        self.list.iter().position(|param| param.ty == ty && param.value == value).unwrap_or_else(|| {
-            self.list.push(Param { name: name.to_owned(), ty, value });
-            self.list.len() - 1
-        })
+        self.list
+            .iter()
+            .position(|param| param.ty == ty && param.value == value)
+            .unwrap_or_else(|| self.add_distinct(name, ty, value))
+    }
+
+    pub fn add_distinct(&mut self, name: &str, ty: Type, value: ParamValue) -> usize {
+        self.list.push(Param { name: name.to_owned(), ty, value });
+        self.list.len() - 1
     }
 
     /// One variable for an invariant value.

@@ -15,31 +15,31 @@ const MAX_STATEMENTS: usize = 48;
 
 /// Where a value is wanted.
 #[derive(Clone, PartialEq, Eq, Hash)]
-struct Site {
-    owner: Option<LoopId>,
-    domain: DomainId,
-    order: Order,
+pub struct Site {
+    pub owner: Option<LoopId>,
+    pub domain: DomainId,
+    pub order: Order,
 }
 
 /// Statements stand in this order: by position in the tree, and then by rank among those that share one.
-type Order = (Position, usize);
+pub type Order = (Position, usize);
 
-const AFTER: usize = usize::MAX;
+pub const AFTER: usize = usize::MAX;
 
-struct Statements<'a, 'tree> {
-    tree: &'tree Tree,
-    lifter: &'a mut Lifter<'tree>,
-    memory: &'a mut Arrays,
+pub struct Statements<'a, 'tree> {
+    pub tree: &'tree Tree,
+    pub lifter: &'a mut Lifter<'tree>,
+    pub memory: &'a mut Arrays,
     data_checks: &'a [usize],
     built: Vec<(Order, Statement)>,
     /// For each carried value, the outermost one that shares its temporary.
-    homes: Vec<usize>,
+    pub homes: Vec<usize>,
     /// For each carried value, the array element that always holds it too.
-    mirrors: Vec<Option<Access>>,
+    pub mirrors: Vec<Option<Access>>,
     temporaries: HashMap<usize, Access>,
     saved: HashMap<NodeId, Access>,
     values: HashMap<(Site, NodeId), ExprId>,
-    stale: HashMap<(Site, NodeId), bool>,
+    pub stale: HashMap<(Site, NodeId), bool>,
 }
 
 pub fn build(lifter: &mut Lifter, memory: &mut Arrays, data_checks: &[usize]) -> Result<Vec<Statement>, Refusal> {
@@ -122,7 +122,7 @@ impl Statements<'_, '_> {
         self.intern(Expr::Apply(Op::Select, Type::BOOL, vec![first, second, no]))
     }
 
-    fn all(&mut self, site: &Site, tests: &[NodeId]) -> Result<Option<ExprId>, Refusal> {
+    pub fn all(&mut self, site: &Site, tests: &[NodeId]) -> Result<Option<ExprId>, Refusal> {
         let tests = tests.iter().map(|test| self.value(site, *test)).collect::<Result<Vec<_>, _>>()?;
         Ok(tests.into_iter().reduce(|first, second| self.both(first, second)))
     }
@@ -130,7 +130,7 @@ impl Statements<'_, '_> {
     fn temporary(&mut self, name: &str, ty: Type, owner: Option<LoopId>) -> Access {
         let subscripts: Vec<Poly> = self.tree.chain(owner).into_iter().map(LoopId::counter).collect();
         let array = self.memory.add(&format!("{name}{}", self.memory.arrays.len()), Some(ty));
-        Access { array, ty, align: ty.bytes() as u32, address: subscripts.iter().cloned().sum(), subscripts, width: 1 }
+        Access::temporary(array, ty, subscripts)
     }
 
     fn read(&mut self, access: Access) -> ExprId {
@@ -291,7 +291,7 @@ impl Statements<'_, '_> {
     }
 
     /// A copied element may have been given another type than its node has.
-    fn ty(&self, value: ExprId, node: NodeId) -> Type {
+    pub fn ty(&self, value: ExprId, node: NodeId) -> Type {
         if let Expr::Read { access, .. } = &self.lifter.symbolic.params.exprs[value] {
             access.ty
         } else {
@@ -313,108 +313,5 @@ impl Statements<'_, '_> {
             }
         };
         *known.entry(node).or_insert(position)
-    }
-
-    /// For a node that is read from memory or from a temporary: whether a write comes between it and the site.
-    fn source(&mut self, site: &Site, node: NodeId) -> Option<bool> {
-        let tree = self.tree;
-        let (carried, since) = match (self.lifter.left_in(site.domain, node), &tree.nodes[node]) {
-            (Some(carried), _) => (carried, tree.loops[tree.carried[carried].owner.0].end),
-            (_, Node::Carried(id)) if self.lifter.is_data(*id) => (*id, tree.loops[tree.carried[*id].owner.0].start),
-            (_, Node::Load(id)) => {
-                let (load, regular) = (&tree.loads[*id], self.memory.loads[*id].as_ref());
-                return Some(regular.is_some_and(|regular| {
-                    self.is_overwritten(&regular.access, Some(load.at.owner), load.at.position, site)
-                }));
-            }
-            _ => return None,
-        };
-        if let Some(access) = &self.mirrors[carried] {
-            return Some(self.is_overwritten(access, tree.level(node), since, site));
-        }
-        let until = self.horizon(tree.level(node), site);
-        let sharing = (0..tree.carried.len()).filter(|other| self.homes[*other] == self.homes[carried]);
-        let mut writes = sharing.flat_map(|other| {
-            let found = &tree.loops[tree.carried[other].owner.0];
-            let hands_on = (0..tree.carried.len()).any(|inner| inner > other && self.homes[inner] == self.homes[other]);
-            let starts_anew = !matches!(tree.nodes[tree.carried[other].initial], Node::Carried(outer) if self.homes[outer] == self.homes[other]);
-            starts_anew.then_some((found.start, other)).into_iter().chain((!hands_on).then_some((found.end - 1, other + 1)))
-        });
-        Some(writes.any(|order| (since, AFTER) < order && order < until))
-    }
-
-    /// The latest statement that can run between a value of `level` and the site, within one iteration of `level`.
-    fn horizon(&self, level: Option<LoopId>, site: &Site) -> Order {
-        let deeper = self.tree.chain(site.owner).get(self.tree.chain(level).len()).copied();
-        deeper.map_or(site.order, |id| (self.tree.loops[id.0].end, 0))
-    }
-
-    fn is_overwritten(&self, access: &Access, level: Option<LoopId>, since: Position, site: &Site) -> bool {
-        let until = self.horizon(level, site);
-        self.tree.stores.iter().zip(&self.memory.stores).any(|((store, _), regular)| {
-            let distance = (&regular.access.address - &access.address).as_constant();
-            let beside =
-                distance.is_some_and(|distance| distance >= access.ty.bytes() || -distance >= store.ty.bytes());
-            regular.access.array == access.array
-                && !beside
-                && since < store.at.position
-                && (store.at.position, 0) < until
-        })
-    }
-
-    fn is_stale(&mut self, site: &Site, node: NodeId) -> bool {
-        let key = (site.clone(), node);
-        if let Some(known) = self.stale.get(&key) {
-            return *known;
-        }
-        let stale = self.source(site, node).unwrap_or_else(|| match &self.tree.nodes[node] {
-            Node::Apply(_, _, operands) => operands.iter().any(|operand| self.is_stale(site, *operand)),
-            _ => false,
-        });
-        *self.stale.entry(key).or_insert(stale)
-    }
-
-    /// LLVM keeps an element that a loop updates in a register, and goes on storing it. This undoes that.
-    fn mirror(&mut self, id: usize) -> Option<Access> {
-        let (tree, carried) = (self.tree, &self.tree.carried[id]);
-        let (owner, found) = (carried.owner, &tree.loops[carried.owner.0]);
-        let updated = self.lifter.is_data(id).then(|| self.lifter.updated(id))??;
-        let at_end = Site { owner: Some(owner), domain: updated, order: (found.end - 1, 0) };
-        let access = self.stored(&at_end, carried.next).filter(|access| !access.address.has(Var::Counter(owner)))?;
-        let before = Site { owner: found.parent, domain: self.lifter.initialized(owner)?, order: (found.start, 0) };
-        let loaded = match tree.nodes[carried.initial] {
-            Node::Load(load) if tree.loads[load].at.when.iter().all(|test| found.around.contains(test)) => {
-                self.memory.loads[load]
-                    .as_ref()
-                    .map(|regular| regular.access.clone())
-                    .filter(|_| !self.is_stale(&before, carried.initial))
-            }
-            _ => None,
-        };
-        let is_same = |other: &Access| (&other.address, other.ty) == (&access.address, access.ty);
-        let starts_there = loaded.iter().chain(&self.stored(&before, carried.initial)).any(is_same);
-        // An iteration that stores without updating, or a second store, would make the two differ.
-        let mut writers = tree.stores.iter().zip(self.memory.stores.clone()).filter(|((store, _), regular)| {
-            regular.access.array == access.array && (found.start..found.end).contains(&store.at.position)
-        });
-        let (writer, others) = (writers.next()?.1.domain, writers.count());
-        (starts_there && others == 0 && self.lifter.set(writer).is_within(&self.lifter.set(updated))).then_some(access)
-    }
-
-    /// The array element that an earlier store left this very value in.
-    fn stored(&mut self, site: &Site, node: NodeId) -> Option<Access> {
-        let (tree, chain) = (self.tree, self.tree.chain(site.owner));
-        let earlier = |id: &usize| tree.stores[*id].1 == node && (tree.stores[*id].0.at.position, 0) < site.order;
-        (0..tree.stores.len()).filter(earlier).find_map(|id| {
-            let (point, access) = (&tree.stores[id].0.at, self.memory.stores[id].access.clone());
-            let (domain, on_data) = self.lifter.domain_at(point).ok()?;
-            let surely = chain.contains(&point.owner)
-                && on_data.is_empty()
-                && self.lifter.set(site.domain).is_within(&self.lifter.set(domain));
-            (surely
-                && access.ty == tree.ty(node)
-                && !self.is_overwritten(&access, Some(point.owner), point.position, site))
-            .then_some(access)
-        })
     }
 }

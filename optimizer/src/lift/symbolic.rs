@@ -81,10 +81,10 @@ impl<'a> Symbolic<'a> {
                     .terms()
                     .all(|(monomial, coefficient)| monomial.len() <= MAX_DEGREE && coefficient.abs() <= 1 << 63)
         };
-        let poly = self
-            .is_integral(node)
-            .then(|| self.derive_poly(node).filter(modest).or_else(|| self.computed(node)))
-            .flatten();
+        // A test that has a condition must keep its obligations.
+        let is_test = matches!(self.tree.nodes[node], Node::Apply(_, Type::BOOL, _));
+        let derived = self.is_integral(node).then(|| self.derive_poly(node).filter(modest));
+        let poly = derived.and_then(|poly| if is_test { poly } else { poly.or_else(|| self.computed(node)) });
         self.polys.insert(node, poly.clone());
         poly
     }
@@ -138,7 +138,12 @@ impl<'a> Symbolic<'a> {
         let load = &self.tree.loads[id];
         let value =
             ParamValue::Load { address: self.poly(load.address)?, align: load.align, always_valid: load.always_valid };
-        let param = self.params.add("", load.ty, value);
+        // Two loads of one row's length may be made for different rows.
+        let param = match self.indices.get(&id).and_then(Poly::as_var) {
+            Some(Var::Param(param)) => param,
+            _ if self.invariant[load.address] => self.params.add("", load.ty, value),
+            _ => self.params.add_distinct("", load.ty, value),
+        };
         let first = self.hoisted.entry(param).or_insert(id);
         *first = id.min(*first);
         self.indices.insert(id, Var::Param(param).into());

@@ -68,6 +68,11 @@ impl Builder {
         self.move_to(next);
     }
 
+    /// The same, laid out for the way to `otherwise`.
+    pub fn rarely_continue_if(&self, test: Value, otherwise: Block) {
+        self.continue_if(self.intrinsic("expect", &[test.ty()], &[test, self.boolean(false)]), otherwise);
+    }
+
     /// Jumps to `block` and goes on there.
     pub fn enter(&self, block: Block) {
         self.jump(block);
@@ -232,7 +237,7 @@ impl Builder {
     }
 
     pub fn freeze(&self, value: Value) -> Value {
-        Value(api!(LLVMBuildFreeze(self.raw, value.0, UNNAMED)))
+        if value.constant_bits().is_some() { value } else { Value(api!(LLVMBuildFreeze(self.raw, value.0, UNNAMED))) }
     }
 
     pub fn select(&self, test: Value, then: Value, otherwise: Value) -> Value {

@@ -68,7 +68,7 @@ const LANEWISE_INTRINSICS: &[&str] = &[
     "smin", "smax", "umin", "umax", "abs", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat", "ctpop", "ctlz", "cttz",
     "bswap", "bitreverse", "fshl", "fshr", "scmp", "ucmp", "sqrt", "fabs", "copysign", "fma", "floor", "ceil", "trunc",
     "round", "roundeven", "rint", "minnum", "maxnum", "minimum", "maximum", "minimumnum", "maximumnum", "fptosi.sat",
-    "fptoui.sat",
+    "fptoui.sat", "is.fpclass",
 ];
 
 pub(super) const OVERFLOW_INTRINSICS: [(&str, Binary, Sign); 6] = [

@@ -15,10 +15,18 @@ impl Lowering<'_> {
     pub fn for_loop(&mut self, header: &Header, body: &Plan, scope: &Scope) -> Code {
         let at_var = scope.parts.iter().map(|part| part.at(header, &header.var.into()));
         let visited = Set::union(at_var.map(|part| part.active().and(&scope.context).exists(is_lane)));
-        let stretches = if header.step == Step::Single { stretches(&visited, header.var) } else { vec![visited] };
-        Code::Sequence(
-            stretches.iter().filter_map(|stretch| self.stretch(header, body, scope, stretch).map(Code::Loop)).collect(),
-        )
+        let Some(stretches) = (header.step == Step::Single).then(|| stretches(&visited, header.var)).flatten() else {
+            return Code::Sequence(self.stretch(header, body, scope, &visited).map(Code::Loop).into_iter().collect());
+        };
+        let loops = stretches.iter().filter_map(|stretch| {
+            let mut scope = scope.clone();
+            for part in &mut scope.parts {
+                part.domain =
+                    part.domain.and(&stretch.with(header.var, &part.poly(&header.positions[&part.statement])));
+            }
+            self.stretch(header, body, &scope, stretch).map(Code::Loop)
+        });
+        Code::Sequence(loops.collect())
     }
 
     fn stretch(&mut self, header: &Header, body: &Plan, scope: &Scope, visited: &Set) -> Option<Loop> {
@@ -69,17 +77,24 @@ impl Lowering<'_> {
     /// Wide steps where all lanes are busy, and narrow ones at the edges.
     fn versions(&mut self, header: &Header, body: &Plan, scope: &Scope) -> Vec<Version> {
         let is_leaf = matches!(body, Plan::Run(_));
-        let (fast, general) = match header.step {
-            Step::Jam(copies) => (vec![copies], 1),
-            Step::Vector { units, .. } if is_leaf || self.has_borders(scope) => {
-                ([units, 1].into_iter().dedup().collect(), 1)
+        // Each is a number of copies, and of lanes in a copy.
+        let (fast, general): (Vec<(u32, u32)>, _) = match header.step {
+            Step::Jam(copies) => (vec![(copies, 1)], (1, 1)),
+            // Masked gathers would cost more than the rest of a short loop.
+            Step::Vector { lanes, units, origin: None } if !is_leaf && self.gathers(header, scope) => {
+                ([(units, lanes), (1, lanes), (1, lanes.min(4))].into_iter().dedup().collect(), (1, 1))
             }
-            Step::Vector { units, .. } => ([units].into_iter().chain((units >= 4).then_some(units / 2)).collect(), 1),
-            _ => ((is_leaf || !scope.open_lanes().is_empty()).then_some(1).into_iter().collect(), 1),
+            Step::Vector { lanes, units, .. } if is_leaf || self.has_borders(scope) => {
+                ([(units, lanes), (1, lanes)].into_iter().dedup().collect(), (1, lanes))
+            }
+            Step::Vector { lanes, units, .. } => {
+                ([(units, lanes)].into_iter().chain((units >= 4).then_some((units / 2, lanes))).collect(), (1, lanes))
+            }
+            _ => ((is_leaf || !scope.open_lanes().is_empty()).then_some((1, 1)).into_iter().collect(), (1, 1)),
         };
         let mut versions = Vec::new();
-        for (copies, is_fast) in fast.into_iter().map(|copies| (copies, true)).chain([(general, false)]) {
-            let (mut inside, step) = stepping(header, copies, scope);
+        for (shape, is_fast) in fast.into_iter().map(|shape| (shape, true)).chain([(general, false)]) {
+            let (mut inside, step) = stepping(header, shape, scope);
             let mut when = Cond::TRUE;
             if is_fast {
                 let Some(steady) = self.steady(header, &inside) else { continue };
@@ -158,18 +173,13 @@ impl Lowering<'_> {
 }
 
 /// The scope within one step of a loop with so many jammed copies or vectors, and that step.
-fn stepping(header: &Header, copies: u32, scope: &Scope) -> (Scope, Poly) {
-    let (mut inside, lane) = (scope.clone(), Var::Lane(scope.open_lanes().len()));
-    let width = match header.step {
-        Step::Vector { lanes, .. } => {
-            inside.lanes.vector = Some(Vectors { var: lane, lanes, units: copies });
-            lanes * copies
-        }
-        _ => {
-            inside.lanes.jams.extend((copies > 1).then_some((lane, copies)));
-            copies
-        }
-    };
+fn stepping(header: &Header, (copies, lanes): (u32, u32), scope: &Scope) -> (Scope, Poly) {
+    let (mut inside, lane, width) = (scope.clone(), Var::Lane(scope.open_lanes().len()), copies * lanes);
+    if lanes > 1 {
+        inside.lanes.vector = Some(Vectors { var: lane, lanes, units: copies });
+    } else if copies > 1 {
+        inside.lanes.jams.push((lane, copies));
+    }
     let mut position = Poly::from(header.var);
     if width > 1 {
         inside.context = inside.context.given(&Cond::between(0, lane, i128::from(width) - 1));
@@ -179,21 +189,12 @@ fn stepping(header: &Header, copies: u32, scope: &Scope) -> (Scope, Poly) {
     (inside, i128::from(width).into())
 }
 
-/// The values of `var` as stretches that follow each other with gaps, or else as a whole.
-fn stretches(visited: &Set, var: Var) -> Vec<Set> {
-    let mut pieces = visited.pieces();
-    let precedes = |a: &Set, b: &Set| a.and(&b.with(var, &Var::Local(0).into())).implies(&Cond::lt(var, Var::Local(0)));
-    let far_apart = |a: &Set, b: &Set| {
-        a.and(&b.with(var, &Var::Local(0).into())).allows(&Cond::lt(Poly::from(var) + 64, Var::Local(0)))
-    };
-    if let [a, b] = &mut pieces[..] {
-        if precedes(b, a) {
-            std::mem::swap(a, b);
-        }
-        // A stretch must be scanned exactly, or its loop could run into the other.
-        if precedes(a, b) && far_apart(a, b) && [&*a, &*b].iter().all(|piece| piece.hull().is_within(piece)) {
-            return pieces;
-        }
-    }
-    vec![visited.clone()]
+/// The values of `var` as two stretches, if one follows the other after a gap.
+fn stretches(visited: &Set, var: Var) -> Option<[Set; 2]> {
+    let [a, b]: [Set; 2] = visited.pieces().try_into().ok()?;
+    let later = Var::Local(0);
+    [[a.clone(), b.clone()], [b, a]].into_iter().find(|[first, second]| {
+        let pairs = first.and(&second.with(var, &later.into()));
+        pairs.implies(&Cond::lt(var, later)) && pairs.allows(&Cond::lt(Poly::from(var) + 64, later))
+    })
 }

@@ -47,7 +47,7 @@ impl Lowering<'_> {
             }
             Plan::Loop(header, body) => self.in_registers(header, body, scope),
             Plan::Pack(pack, body) => {
-                let fill = self.pack(pack, &mut scope).map(|filling| self.node(&pack.fill, filling));
+                let fill = self.pack(pack, body, &mut scope).map(|filling| self.node(&pack.fill, filling));
                 Code::Sequence(fill.into_iter().chain([self.node(body, scope)]).collect())
             }
         }

@@ -5,13 +5,13 @@ use super::code::{Assignment, Code, Effect, Lanes, Place, Vectors};
 use super::scope::{Home, Part, Scope, is_lane};
 use crate::algebra::{Cond, Poly, Var};
 use crate::isl::Set;
-use crate::model::{Access, Expr, Touch};
+use crate::model::{Access, Expr, ExprId, Touch, Type};
 use crate::schedule::{Header, Plan, Step};
 use itertools::Itertools;
 
 impl Lowering<'_> {
     pub fn in_registers(&mut self, header: &Header, body: &Plan, mut scope: Scope) -> Code {
-        let (mut before, mut after, mut cached) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut before, mut after, mut cached, mut changed) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let touches = scope.touches(self.model);
         let writes = touches.iter().filter(|(_, touch)| touch.read.is_none());
         let threaded = header.is_shared() || body.headers().any(|inner| inner.is_shared());
@@ -42,28 +42,26 @@ impl Lowering<'_> {
                 wide.lanes.vector = Some(Vectors { var, lanes: *lanes, units: *units });
                 let register = self.register(write.access.ty, &wide, &[key.1.as_slice(), &[var.into()]].concat());
                 let identity = self.exprs.intern(Expr::Constant(write.access.ty, reduction.identity(write.access.ty)));
-                before.push(self.transfer(
+                before.push(transfer(
                     &wide,
                     &register,
                     &Set::universe(),
-                    Effect::Store(register.clone()),
-                    identity,
+                    (Effect::Store(register.clone()), identity, None),
                 ));
                 let partial = self.read(&register);
-                after.push(self.transfer(
+                after.push(transfer(
                     &wide,
                     &register,
                     &used(|_| true),
-                    Effect::Fold(memory, reduction.op),
-                    partial,
+                    (Effect::Fold(memory, reduction.op), partial, None),
                 ));
                 cached.push((key, register));
                 continue;
             }
-            let plain = |(part, touch): &(&Part, Touch)| match touch.read.map(|read| &self.model.exprs[read]) {
-                Some(Expr::Read { enabled, .. }) => enabled.is_none(),
-                _ => self.model.statements[part.statement].enabled.is_none(),
-            };
+            let is_safe = |read: ExprId| matches!(self.model.exprs[read], Expr::Read { enabled: None, .. });
+            let is_conditional = same
+                .iter()
+                .any(|(part, touch)| touch.read.is_none() && self.model.statements[part.statement].enabled.is_some());
             let along_vector =
                 scope.lanes.vector.is_none_or(|vector| key.1.iter().any(|subscript| subscript.has(vector.var)));
             let is_innermost_block = matches!(header.step, Step::Single | Step::Jam(_))
@@ -72,7 +70,7 @@ impl Lowering<'_> {
                 || !in_memory
                 || !is_innermost_block
                 || !along_vector
-                || !same.iter().copied().all(plain)
+                || !same.iter().filter_map(|(_, touch)| touch.read).all(is_safe)
                 || !is_apart(&scope, (part, write.access), &same, &others)
             {
                 continue;
@@ -84,30 +82,37 @@ impl Lowering<'_> {
                     .filter(|(_, touch)| touch.read.is_some())
                     .map(|(part, touch)| part.domain.given(&part.cond(touch.valid)).exists(|var| part.is_free(var))),
             );
-            before.push(self.transfer(&scope, &register, &read, Effect::Store(register.clone()), old));
-            after.push(self.transfer(
-                &scope,
-                &register,
-                &used(|touch| touch.read.is_none()),
-                Effect::Store(memory),
-                new,
-            ));
+            before.push(transfer(&scope, &register, &read, (Effect::Store(register.clone()), old, None)));
+            let flag = is_conditional.then(|| self.register(Type::BOOL, &scope, &key.1));
+            if let Some(flag) = &flag {
+                let no = self.exprs.intern(Expr::Constant(Type::BOOL, 0));
+                before.push(transfer(&scope, flag, &Set::universe(), (Effect::Store(flag.clone()), no, None)));
+                changed.push((register.clone(), flag.clone()));
+            }
+            let store = (Effect::Store(memory), new, flag.map(|flag| self.read(&flag)));
+            after.push(transfer(&scope, &register, &used(|touch| touch.read.is_none()), store));
             cached.push((key, register));
         }
         scope.cached.extend(cached);
+        scope.changed.extend(changed);
         Code::Sequence(before.into_iter().chain([self.for_loop(header, body, &scope)]).chain(after).collect())
     }
+}
 
-    /// An assignment for each copy of a register that is used by some lane in `used`.
-    fn transfer(&mut self, scope: &Scope, register: &Place, used: &Set, effect: Effect, value: usize) -> Code {
-        let jams = scope.lanes.jams.iter().copied().filter(|(var, _)| register.has(*var)).collect();
-        let used = used.and(&scope.context).exists(|var| is_lane(var) && !register.has(var));
-        let (guard, mask) = super::statements::predicates(&used, scope);
-        Code::Run(
-            Lanes { jams, vector: scope.lanes.vector, independent: false },
-            vec![Assignment { guard, mask, effect, value, enabled: None }],
-        )
-    }
+/// An assignment for each copy of a register that is used by some lane in `used`.
+fn transfer(
+    scope: &Scope,
+    register: &Place,
+    used: &Set,
+    (effect, value, enabled): (Effect, ExprId, Option<ExprId>),
+) -> Code {
+    let jams = scope.lanes.jams.iter().copied().filter(|(var, _)| register.has(*var)).collect();
+    let used = used.and(&scope.context).exists(|var| is_lane(var) && !register.has(var));
+    let (guard, mask) = super::statements::predicates(&used, scope);
+    Code::Run(
+        Lanes { jams, vector: scope.lanes.vector, independent: false },
+        vec![Assignment { guard, mask, effect, value, enabled }],
+    )
 }
 
 /// Whether each copy of the register is an element of its own, which no other access reaches.

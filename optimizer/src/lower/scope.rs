@@ -19,6 +19,8 @@ pub struct Scope {
     pub packed: HashMap<(StatementId, ExprId), Rc<Layout>>,
     /// Elements that are kept in registers, by array and subscripts.
     pub cached: HashMap<(ArrayId, Vec<Poly>), Place>,
+    /// For those that are written only for some data: whether they have been.
+    pub changed: HashMap<Place, Place>,
     /// The operand whose buffer is being filled.
     pub filling: Option<ExprId>,
 }
@@ -95,6 +97,7 @@ impl Scope {
             temporaries: HashMap::new(),
             packed: HashMap::new(),
             cached: HashMap::new(),
+            changed: HashMap::new(),
             filling: None,
         }
     }

@@ -5,14 +5,33 @@ use super::code::{Assignment, Code, Effect, Lanes, Memory, Object, Place};
 use super::scope::{Home, Part, Scope};
 use crate::algebra::{Cond, Poly, Var};
 use crate::isl::Set;
-use crate::model::{Access, Expr, ExprId};
+use crate::model::{Access, Expr, ExprId, Type};
 use crate::schedule::Run;
 use std::collections::HashMap;
 
 impl Lowering<'_> {
     pub fn run(&mut self, run: &Run, scope: &Scope) -> Code {
         let parts = run.statements.iter().filter_map(|id| scope.parts.iter().find(|part| part.statement == *id));
-        let assignments = parts.map(|part| self.assignment(scope, part)).collect();
+        let mut assignments = Vec::new();
+        for part in parts {
+            let assignment = self.assignment(scope, part);
+            // First, because the condition may read what the statement writes.
+            if let Some(flag) = assignment.effect.place().and_then(|register| scope.changed.get(register)) {
+                let (guard, mask, value) = (
+                    assignment.guard.clone(),
+                    assignment.mask.clone(),
+                    self.exprs.intern(Expr::Constant(Type::BOOL, 1)),
+                );
+                assignments.push(Assignment {
+                    guard,
+                    mask,
+                    effect: Effect::Store(flag.clone()),
+                    value,
+                    enabled: assignment.enabled,
+                });
+            }
+            assignments.push(assignment);
+        }
         Code::Run(Lanes { independent: run.independent, ..scope.lanes.clone() }, assignments)
     }
 

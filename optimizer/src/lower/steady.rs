@@ -68,6 +68,25 @@ impl Lowering<'_> {
         tests.into_iter().filter(|test| test.has(var) && test.is_affine()).map(wide_side).unique().collect()
     }
 
+    /// Whether a vector loop's lanes are rows of an array that an inner loop runs along.
+    pub fn gathers(&self, header: &Header, scope: &Scope) -> bool {
+        scope
+            .touches(self.model)
+            .iter()
+            .filter(|(_, touch)| self.model.arrays[touch.access.array].temporary.is_none())
+            .any(|(part, touch)| {
+                let (address, Some(across)) = (&touch.access.address, header.positions[&part.statement].as_var())
+                else {
+                    return false;
+                };
+                let is_near = address
+                    .stride(across)
+                    .and_then(|stride| stride.as_constant())
+                    .is_some_and(|bytes| bytes.abs() <= 4 * touch.access.ty.bytes());
+                !is_near && !self.has_borders(scope) && address.mentions(&|var| var != across && part.is_free(var))
+            })
+    }
+
     /// Whether addresses clamp or wrap, so that the general version must gather.
     pub fn has_borders(&self, scope: &Scope) -> bool {
         let chooses = |term: &&Term| matches!(term, Term::Min(..) | Term::Select(..));

@@ -140,7 +140,7 @@ impl Lowering<'_> {
     }
 
     /// Makes the operand's buffer known in `scope`, and returns the scope that fills it.
-    pub fn pack(&mut self, pack: &Pack, scope: &mut Scope) -> Option<Scope> {
+    pub fn pack(&mut self, pack: &Pack, body: &Plan, scope: &mut Scope) -> Option<Scope> {
         let part = scope.parts.iter().find(|part| part.statement == pack.users[0])?.clone();
         let (ty, own) = (self.model.ty(pack.operand), self.model.varies_with(pack.operand));
         let part = Part {
@@ -164,7 +164,13 @@ impl Lowering<'_> {
         let panels = pack.vectors.map(|(across, origin, lanes)| {
             let rows = self.size(count.quotient(&2.into()) * 2 + 1);
             let columns = self.greatest(&part.domain.and(&scope.context), &(part.poly(&across.counter()) - origin + 1));
-            count = columns.rounded_up(lanes.into()) * &rows;
+            // A step that starts at the last column still reads all its vectors.
+            let widest = body
+                .headers()
+                .filter(|header| matches!(header.step, Step::Vector { .. }))
+                .filter_map(|header| header.step.width())
+                .max();
+            count = (columns.rounded_up(lanes.into()) + widest.unwrap_or(lanes.into()) - i128::from(lanes)) * &rows;
             (across, origin, lanes, rows)
         });
         let layout = Rc::new(Layout { buffer: self.buffer(count * ty.bytes()), ty, loops, dimensions, panels });

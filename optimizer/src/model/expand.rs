@@ -2,7 +2,7 @@
 //! each iteration, and the last values are copied back.
 
 use super::{Access, Array, ArrayId, Dependence, Expr, Model, Statement, StatementId};
-use crate::algebra::{Cond, LoopId, Poly, Var};
+use crate::algebra::{Cond, LoopId, Var};
 use crate::isl::Set;
 use itertools::Itertools;
 
@@ -29,12 +29,7 @@ pub fn expansions(model: &Model, dependences: &[Dependence]) -> Option<(Model, V
             true => {
                 let subscripts =
                     loops.iter().map(|id| id.counter()).chain(access.subscripts.iter().cloned()).collect_vec();
-                Access {
-                    array: private,
-                    address: subscripts.iter().cloned().sum::<Poly>(),
-                    subscripts,
-                    ..access.clone()
-                }
+                Access::temporary(private, ty, subscripts)
             }
             false => access.clone(),
         };

@@ -137,7 +137,7 @@ pub struct Access {
     pub array: ArrayId,
     pub ty: Type,
     pub align: u32,
-    /// In bytes. For a temporary, the address in an imagined row-major layout, which only costs are computed from.
+    /// In bytes. A temporary's only tells which loops it varies with.
     pub address: Poly,
     /// Two accesses touch the same bytes only if these are equal. Empty for an array that is never written.
     pub subscripts: Vec<Poly>,
@@ -267,6 +267,12 @@ impl Statement {
 }
 
 impl Access {
+    pub fn temporary(array: ArrayId, ty: Type, subscripts: Vec<Poly>) -> Access {
+        // Each subscript has a stride of its own, so that none cancels another.
+        let address = subscripts.iter().enumerate().map(|(at, subscript)| subscript * Var::Size(at)).sum();
+        Access { array, ty, align: ty.bytes() as u32, address, subscripts, width: 1 }
+    }
+
     /// { counters, sinks : this access at the counters and `other` at the sinks share a byte }
     pub fn meets(&self, other: &Access) -> Cond {
         let last = self.subscripts.len().saturating_sub(1);

@@ -24,6 +24,11 @@ impl Type {
         self.bits().div_ceil(8).next_power_of_two().into()
     }
 
+    /// Whether a vector of it is laid out as an array of it is.
+    pub fn is_whole_bytes(self) -> bool {
+        i128::from(self.bits()) == 8 * self.bytes()
+    }
+
     pub fn is_float(self) -> bool {
         matches!(self, Type::F32 | Type::F64)
     }

@@ -30,7 +30,8 @@ impl Reduction {
 impl Model {
     pub fn reduction(&self, id: StatementId) -> Option<Reduction> {
         let statement = &self.statements[id];
-        let target = statement.target.as_ref().filter(|target| target.ty.bits() <= 64)?;
+        let target =
+            statement.target.as_ref().filter(|target| target.ty.bits() <= 64 && statement.enabled.is_none())?;
         let Expr::Apply(root, ..) = &self.exprs[statement.value] else { return None };
         let op = self.family(root)?;
         let nodes = self.nodes(id);
@@ -47,9 +48,7 @@ impl Model {
             let subtracted = side == 1 && matches!(step, Op::Binary(Binary::Sub | Binary::FloatSub));
             node = (self.family(step) == Some(op.clone()) && !subtracted).then_some(user)?;
         }
-        let seen_by_condition =
-            statement.enabled.is_some_and(|test| self.exprs.reachable(&[test], &|_| false).contains(&own));
-        (!seen_by_condition).then_some(Reduction { op, own })
+        Some(Reduction { op, own })
     }
 
     fn family(&self, op: &Op) -> Option<Op> {

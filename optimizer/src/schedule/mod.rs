@@ -2,6 +2,7 @@
 
 mod block;
 mod check;
+mod core_cost;
 mod cost;
 mod describe;
 mod factorization;

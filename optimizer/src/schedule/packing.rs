@@ -5,7 +5,7 @@ use super::plan::{Pack, Plan, Run, Step, Width};
 use super::search::Planner;
 use super::task::Task;
 use crate::algebra::{LoopId, Var};
-use crate::model::{Expr, ExprId, StatementId, Type};
+use crate::model::{Expr, ExprId, StatementId};
 use itertools::Itertools;
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -98,7 +98,7 @@ impl Planner<'_> {
                 return false;
             }
             let (nodes, ty) = (exprs.reachable(&[node], &|_| false), self.model.ty(node));
-            ty != Type::BOOL
+            ty.is_whole_bytes()
                 && ty.bits() <= 64
                 && nodes.iter().all(is_ready)
                 && nodes.iter().any(|node| matches!(exprs[*node], Expr::Read { .. }))

@@ -15,6 +15,9 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
     let overhead = |trips: &[f64]| {
         let rows = trips.iter().copied().fold(1.0, f64::max);
         let of_step = |step: &Guard| match step {
+            Guard::DisjointRows { tables, .. } if tables.iter().all(|(_, span)| !span.written) => {
+                3.0 * tables.len() as f64 * rows
+            }
             Guard::DisjointRows { tables, .. } => 200.0 + 12.0 * tables.len() as f64 * rows * rows.log2(),
             Guard::Uniform { .. } => rows,
             _ => 3.0,
@@ -30,12 +33,16 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
                     .map(|(_, loops)| loops.iter().map(|id| trips[id.0]).sum::<f64>())
                     .product::<f64>()
         });
-        60.0 + model.guard.iter().map(of_step).chain(saved).sum::<f64>() + if allocates { 150.0 } else { 0.0 }
+        100.0 + model.guard.iter().map(of_step).chain(saved).sum::<f64>() + if allocates { 400.0 } else { 0.0 }
     };
     let pays =
         |trips: &[f64]| GAIN * costs.of(plan, trips) + 2.0 * overhead(trips) <= costs.of_original(original, trips);
+    // Odd, so that every loop has a remainder.
     let sizes = || {
-        (2..).map(|step| 2f64.powf(f64::from(step) / 2.0).round()).take_while(|size| *size < TYPICAL).chain([TYPICAL])
+        (2..)
+            .map(|step| f64::from(2f64.powf(f64::from(step) / 2.0) as u32 | 1))
+            .take_while(|size| *size < TYPICAL)
+            .chain([TYPICAL])
     };
     let paying = |trips_at: &dyn Fn(f64) -> Vec<f64>| {
         sizes().collect_vec().into_iter().rev().take_while(|size| pays(&trips_at(*size))).last()
@@ -55,7 +62,7 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
     for id in &main.loops {
         // A triangular loop is about as long as the one around it.
         outer = model.trips[id.0].clone().unwrap_or(outer);
-        work = work * outer.lesser(&(1 << 16).into());
+        work = work * &outer;
         let with_trip = |trip: f64| {
             typical
                 .iter()
@@ -64,11 +71,11 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
                 .collect_vec()
         };
         let shortest = if pays(&with_trip(1.0)) { 1.0 } else { paying(&with_trip).unwrap_or(TYPICAL) };
-        tests.push(Cond::le(shortest.min(smallest[id.0]) as i128, &outer));
+        tests.extend((shortest > 1.0).then(|| Cond::le(shortest.min(smallest[id.0]) as i128, &outer)));
     }
     Some(Cond::all([Cond::le(volume(&main.loops, &smallest) as i128, work)].into_iter().chain(tests)))
 }
 
 fn volume(loops: &[LoopId], trips: &[f64]) -> f64 {
-    loops.iter().map(|id| trips[id.0].min(65536.0)).product()
+    loops.iter().map(|id| trips[id.0]).product()
 }

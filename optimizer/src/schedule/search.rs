@@ -55,6 +55,7 @@ impl<'a> Planner<'a> {
             return plan.clone();
         }
         let cycles = task.components(&|_, _| false);
+        let clusters = task.components(&|a, b| self.are_tied(a, b));
         let mut candidates = Vec::new();
         if let Some(outermost) = task.shared().first() {
             candidates.push(self.best(&task.fix(*outermost)).within([task.single(*outermost)]));
@@ -63,6 +64,8 @@ impl<'a> Planner<'a> {
             if cycles.len() == 1 {
                 candidates.extend(self.around_pivot(task));
                 candidates.extend(self.time_tiled(task));
+            }
+            if clusters.len() == 1 {
                 candidates.extend(self.blocked_recurrence(task));
             }
         } else {
@@ -77,7 +80,6 @@ impl<'a> Planner<'a> {
                 .collect_vec();
             candidates.push(self.in_turn(task, as_written));
         }
-        let clusters = task.components(&|a, b| self.are_tied(a, b));
         candidates.extend(self.distributed(task, &clusters));
         let mut plan = self.cheapest(task, candidates).expect("the written order is a candidate");
         if let Some(parted) = (cycles != clusters).then(|| self.distributed(task, &cycles)).flatten()

@@ -130,8 +130,7 @@ pub fn is_bulk(instruction: Value) -> bool {
 }
 
 fn is_modelled(unit: Unit, instruction: Value) -> bool {
-    let whole_bytes =
-        |value: Value| value.ty().scalar().is_some_and(|ty| i128::from(ty.bits()) == 8 * ty.bytes() && ty.bits() <= 64);
+    let whole_bytes = |value: Value| value.ty().scalar().is_some_and(|ty| ty.is_whole_bytes() && ty.bits() <= 64);
     match instruction.opcode().expect("an instruction") {
         Opcode::LLVMBr | Opcode::LLVMSwitch | Opcode::LLVMUnreachable => true,
         Opcode::LLVMPHI => instruction.ty().scalar().is_some(),

@@ -196,6 +196,10 @@ impl<'a> Walk<'a> {
                 kept.push((*to, taken));
                 continue;
             };
+            // The arm of a `match` that the types rule out.
+            if flow.blocks[*to].instructions()[0].is(crate::llvm::Opcode::LLVMUnreachable) {
+                continue;
+            }
             let avoided = self.tree.not(taken);
             for holds in self.tree.conjuncts(avoided) {
                 let at = self.point(&state, terminator);

@@ -30,6 +30,11 @@ fn call() {
 }
 
 #[test]
+fn allocation() {
+    check("allocation", &["allocates or frees", "once before the nest"]);
+}
+
+#[test]
 fn volatile() {
     check("volatile", &["volatile or atomic"]);
     assert_has(culprit("volatile"), "read_volatile");

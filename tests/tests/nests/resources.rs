@@ -46,8 +46,9 @@ fn each_thread_has_its_own_copy_of_a_shared_buffer() {
 }
 
 #[test]
-fn a_stencil_in_place_gives_the_same_bits() {
-    teams(&THREADED, "relaxation@301", ["1", "2", "5"]);
+fn a_stencil_in_place_runs_as_a_wavefront_of_tiles() {
+    assert_has(THREADED.export("relaxation", "cleaned.ll"), "load atomic");
+    assert_eq!(teams(&THREADED, "relaxation@301", ["1", "2", "5"]), [1, 2, 5]);
 }
 
 #[test]

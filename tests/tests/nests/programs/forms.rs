@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
-        cases!(suite; inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
+        cases!(suite; finite_only, rarely_divided, inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
     })
 }
 
@@ -173,6 +173,27 @@ fn swapping(n: usize, _: &[f64], x: &mut [f64]) {
     for i in 0..n {
         for j in 0..i {
             x.swap(i * n + j, j * n + i);
+        }
+    }
+}
+
+#[inline(never)]
+fn finite_only(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            let large = a[i * n + j] * 1e308 * 3.0;
+            x[i * n + j] = if large.is_normal() { large } else { 1.0 };
+        }
+    }
+}
+
+#[inline(never)]
+fn rarely_divided(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            if a[i * n + j] > 0.97 {
+                x[j] += 1.0 / a[i * n + j];
+            }
         }
     }
 }

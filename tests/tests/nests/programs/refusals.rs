@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
-        cases!(suite; call, volatile, unsupported, trip_count, data_guards_loop, irregular_write, irregular_read, data_exit, always_exits, shape, no_gain, skipped, refused_around_a_product);
+        cases!(suite; call, allocation, volatile, unsupported, trip_count, data_guards_loop, irregular_write, irregular_read, data_exit, always_exits, shape, no_gain, skipped, refused_around_a_product);
     })
 }
 
@@ -22,6 +22,17 @@ fn call(n: usize, a: &[f64], x: &mut [f64]) {
         for i in 0..n {
             x[i * n + j] = noisy(a[i * n + j]);
         }
+    }
+}
+
+#[inline(never)]
+fn allocation(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        let mut column = vec![0.0; n];
+        for i in 0..n {
+            column[n - 1 - i] = a[i * n + j] * 2.0;
+        }
+        x[j * n..][..n].copy_from_slice(&column);
     }
 }
 

@@ -66,7 +66,7 @@ fn product(n: usize, a: &[f64], x: &mut [f64], factors: &[f64]) {
 /// No loop is parallel as written.
 #[inline(never)]
 fn relaxation(n: usize, _: &[f64], x: &mut [f64]) {
-    for _ in 0..black_box(20) {
+    for _ in 0..black_box(100) {
         for i in 1..n - 1 {
             for j in 1..n - 1 {
                 x[i * n + j] = (x[(i - 1) * n + j] + x[i * n + j - 1] + x[i * n + j + 1] + x[(i + 1) * n + j]) * 0.25;
