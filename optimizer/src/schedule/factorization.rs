@@ -19,7 +19,11 @@ impl Planner<'_> {
         let deepest = task.deepest();
         let axes = self.axes(task, deepest[0]).filter(|_| !task.is_tiled())?;
         // Without a recurrence between elements, plain blocks do better.
-        let crosses = |positions: &BTreeMap<StatementId, Poly>| task.edges.iter().any(|edge| !task.relation(edge).implies(&Cond::equal(&positions[&edge.source], positions[&edge.sink].at_sink())));
+        let crosses = |positions: &BTreeMap<StatementId, Poly>| {
+            task.edges.iter().any(|edge| {
+                !task.relation(edge).implies(&Cond::equal(&positions[&edge.source], positions[&edge.sink].at_sink()))
+            })
+        };
         axes.iter().any(crosses).then_some(())?;
         if axes.len() >= task.free(deepest[0]).len() || !axes.iter().all(|positions| task.respects(positions)) {
             return None;
