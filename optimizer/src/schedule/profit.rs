@@ -8,6 +8,9 @@ use itertools::Itertools;
 
 /// Estimates are rough, so a smaller gain is not worth the risk of a loss.
 const GAIN: f64 = 1.3;
+/// Below so many cycles the core overlaps much of the original's loops, and the estimate of it is too high.
+const SHORT: f64 = 10_000.0;
+const SHORT_GAIN: f64 = 2.2;
 
 pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
     let model = costs.model;
@@ -35,8 +38,11 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
         });
         100.0 + model.guard.iter().map(of_step).chain(saved).sum::<f64>() + if allocates { 400.0 } else { 0.0 }
     };
-    let pays =
-        |trips: &[f64]| GAIN * costs.of(plan, trips) + 2.0 * overhead(trips) <= costs.of_original(original, trips);
+    let pays = |trips: &[f64]| {
+        let before = costs.of_original(original, trips);
+        let gain = if before < SHORT { SHORT_GAIN } else { GAIN };
+        gain * costs.of(plan, trips) + 2.0 * overhead(trips) <= before
+    };
     // Odd, so that every loop has a remainder.
     let sizes = || {
         (2..)
