@@ -7,6 +7,7 @@ use super::Flow;
 use crate::llvm::{Linkage, Opcode, Unit, Value};
 use crate::refusal::{Reason, Refusal};
 use std::collections::{HashMap, HashSet};
+use std::iter::successors;
 
 /// Unoptimized instructions, with callees, above which a function is not inlined into a nest.
 const INLINE_LIMIT: usize = 20_000;
@@ -28,10 +29,14 @@ struct Summary {
     obstacle: Option<Refusal>,
     /// The deepest nest without an obstacle.
     depth: usize,
+    /// What some calls pass and no nest may hold. Simplifying may show that none does.
+    risk: Option<Refusal>,
     size: usize,
     /// Whether it computes with numbers from memory, rather than only searching, moving or dropping things.
     computes: bool,
-    /// Whether it has a nest without an obstacle that does.
+    /// Whether it does so with floats or products. Ordinary code is full of nests that only store a number.
+    is_numeric: bool,
+    /// Whether it has a numeric nest without an obstacle, or one that computes without a risk.
     promising: bool,
 }
 
@@ -140,11 +145,14 @@ impl Selector {
     }
 
     fn summarize(&mut self, function: Value) -> Summary {
-        let flow = Flow::of(function);
+        let (flow, in_library) = (Flow::of(function), from_standard_library(function));
+        // The library's iterators and collections count and measure. Its operators, which do compute, have no branches.
+        let keeps_state = in_library && flow.doomed.iter().filter(|doomed| !**doomed).count() > 2;
         let mut summary = Summary::default();
         let mut obstacles: Vec<Option<Refusal>> = vec![None; flow.blocks.len()];
         let (mut depths, mut computing, mut calls) =
             (vec![0; flow.blocks.len()], vec![false; flow.blocks.len()], Vec::new());
+        let (mut risks, mut numeric) = (obstacles.clone(), computing.clone());
         for block in (0..flow.blocks.len()).filter(|block| !flow.doomed[*block]) {
             for instruction in flow.blocks[block].instructions() {
                 let own = match instruction.callee() {
@@ -152,17 +160,23 @@ impl Selector {
                     None if instruction.is_call() || synchronizes(instruction) => {
                         Summary { obstacle: Some(obstacle(instruction).into()), ..Summary::default() }
                     }
-                    None => Summary { computes: computes(instruction), ..Summary::default() },
+                    None => Summary {
+                        computes: computes(instruction, keeps_state),
+                        is_numeric: is_numeric(instruction, in_library),
+                        ..Summary::default()
+                    },
                 };
                 calls.extend(instruction.callee().map(|_| (instruction, flow.owner[block].is_some())));
                 summary.size = summary.size.saturating_add(own.size + 1);
                 computing[block] |= own.computes;
                 summary.promising |= own.promising;
                 depths[block] = depths[block].max(own.depth);
-                let located = own
-                    .obstacle
-                    .map(|found| Refusal { location: found.location.or_else(|| instruction.location()), ..found });
-                obstacles[block] = obstacles[block].take().or(located);
+                numeric[block] |= own.is_numeric;
+                let locate =
+                    |found: Refusal| Refusal { location: found.location.or_else(|| instruction.location()), ..found };
+                obstacles[block] = obstacles[block].take().or_else(|| own.obstacle.map(locate));
+                risks[block] =
+                    risks[block].take().or_else(|| own.risk.map(locate)).or_else(|| obstacles[block].clone());
             }
         }
         // A guard's destructor would keep its fields in memory.
@@ -180,6 +194,8 @@ impl Selector {
         summary.obstacle = unavoidable(&flow, &obstacles, 0, &|_| true, &returns);
         summary.computes = computing.contains(&true);
         summary.depth = depths.iter().copied().max().unwrap_or(0);
+        summary.is_numeric = numeric.contains(&true);
+        summary.risk = risks.iter().flatten().next().cloned();
         let (mut clear, mut whole) = (vec![0; flow.loops.len()], vec![0; flow.loops.len()]);
         for (id, found) in flow.loops.iter().enumerate().rev() {
             let repeats = |block: usize| flow.successors[block].contains(&found.header);
@@ -193,16 +209,19 @@ impl Selector {
             let inner_blocked = inner.iter().any(|id| clear[*id] == 0);
             clear[id] = if blocked.is_some() || inner_blocked { 0 } else { 1 + within(&clear).unwrap_or(0) };
             summary.depth = summary.depth.max(clear[id]);
-            summary.promising |= clear[id] >= 2 && found.blocks.iter().any(|block| computing[*block]);
+            let has = |property: &[bool]| found.blocks.iter().any(|block| property[*block]);
+            let is_safe = found.blocks.iter().all(|block| risks[*block].is_none());
+            summary.promising |= clear[id] >= 2 && (has(&numeric) || (is_safe && has(&computing)));
             if let Some(refusal) = blocked {
                 found.blocks.iter().for_each(|block| _ = obstacles[*block].get_or_insert_with(|| refusal.clone()));
             }
         }
-        if summary.depth < 2 {
+        if summary.depth < 2 || !summary.promising {
             for id in
                 flow.children(None).into_iter().filter(|id| whole[*id] >= 2 && !flow.doomed[flow.loops[*id].header])
             {
                 let reason = flow.loops[id].blocks.iter().find_map(|block| obstacles[*block].clone());
+                let reason = reason.or_else(|| flow.loops[id].blocks.iter().find_map(|block| risks[*block].clone()));
                 let reported = reason.filter(|_| !from_standard_library(function));
                 self.hopeless.extend(reported.map(|refusal| (function, whole[id], flow.location(id), refusal)));
             }
@@ -258,13 +277,34 @@ fn unavoidable(
     met.cloned()
 }
 
-/// A store of a number to memory other than the frame, a product, or arithmetic on floats.
-fn computes(instruction: Value) -> bool {
+/// Arithmetic, or a store of a number that may be an array's element.
+fn computes(instruction: Value, keeps_state: bool) -> bool {
     let is_number = |value: Value| value.ty().scalar().is_some_and(|ty| ty != crate::model::Type::Pointer);
+    let is_field = |address: &Value| {
+        address.is(Opcode::LLVMGetElementPtr)
+            && address.operands()[1..].iter().all(|index| index.constant_bits().is_some())
+    };
+    match instruction.opcode() {
+        Some(Opcode::LLVMMul) => !keeps_state,
+        Some(Opcode::LLVMStore) if is_number(instruction.operand(0)) => {
+            let wholes =
+                successors(Some(instruction.operand(1)), |address| is_field(address).then(|| address.operand(0)));
+            let whole = wholes.last().expect("an address is in the list");
+            let function = instruction.block().expect("an instruction").function();
+            let is_result = function.attribute_at(1, "sret").is_some() && function.parameters()[0] == whole;
+            !(whole.is(Opcode::LLVMAlloca) || is_result || (keeps_state && whole.is_argument()))
+        }
+        _ => is_numeric(instruction, false),
+    }
+}
+
+/// Products with a constant, and the standard library's, are mostly sizes in bytes.
+fn is_numeric(instruction: Value, in_library: bool) -> bool {
     match instruction.opcode() {
         Some(Opcode::LLVMFAdd | Opcode::LLVMFSub | Opcode::LLVMFMul | Opcode::LLVMFDiv) => true,
-        Some(Opcode::LLVMMul) => true,
-        Some(Opcode::LLVMStore) => is_number(instruction.operand(0)) && !instruction.operand(1).is(Opcode::LLVMAlloca),
+        Some(Opcode::LLVMMul) => {
+            !in_library && instruction.operands().iter().all(|factor| factor.constant_bits().is_none())
+        }
         _ => false,
     }
 }
