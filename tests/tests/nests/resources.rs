@@ -42,7 +42,7 @@ fn any_number_of_threads_gives_the_same_bits_with_hoisted_loads_and_scratch() {
 #[test]
 fn each_thread_has_its_own_copy_of_a_shared_buffer() {
     assert_has(&THREADED.description("shared_row"), "expanded");
-    assert_eq!(teams(&THREADED, "shared_row@701", ["2", "5"]), [2, 5]);
+    assert_eq!(teams(&THREADED, "shared_row@801", ["2", "5"]), [2, 5]);
 }
 
 #[test]
