@@ -113,12 +113,16 @@ impl Emitter<'_> {
     }
 }
 
-/// Whether a condition on data guards slow work, which a branch should avoid when no lane needs it.
+/// Whether a condition on data guards slow work, which a branch should avoid when no lane needs it. A masked store to a
+/// page that is read-only or not yet written is very slow even when it stores nothing.
 fn is_worth_skipping(program: &Program, assignment: &Assignment) -> bool {
     assignment.enabled.is_some_and(|test| {
         let needed = program.exprs.reachable(&[test], &|_| false);
         let guarded = program.exprs.reachable(&[assignment.value], &|node| needed.contains(&node));
-        guarded.difference(&needed).any(|node| matches!(&program.exprs[*node], Expr::Apply(op, ..) if op.is_slow()))
+        matches!(assignment.effect, Effect::Store(Place::Memory(_)))
+            || guarded
+                .difference(&needed)
+                .any(|node| matches!(&program.exprs[*node], Expr::Apply(op, ..) if op.is_slow()))
     })
 }
 

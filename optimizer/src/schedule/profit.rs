@@ -10,7 +10,8 @@ use itertools::Itertools;
 const GAIN: f64 = 1.3;
 /// Below so many cycles the core overlaps much of the original's loops, and the estimate of it is too high.
 const SHORT: f64 = 10_000.0;
-const SHORT_GAIN: f64 = 2.2;
+/// For those, and for nests whose work may have to be done twice.
+const SAFE_GAIN: f64 = 2.2;
 
 pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
     let model = costs.model;
@@ -40,7 +41,7 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
     };
     let pays = |trips: &[f64]| {
         let before = costs.of_original(original, trips);
-        let gain = if before < SHORT { SHORT_GAIN } else { GAIN };
+        let gain = if before < SHORT || model.is_speculative() { SAFE_GAIN } else { GAIN };
         gain * costs.of(plan, trips) + 2.0 * overhead(trips) <= before
     };
     // Odd, so that every loop has a remainder.
