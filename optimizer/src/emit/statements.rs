@@ -64,7 +64,8 @@ impl Emitter<'_> {
             if let Some(Place::Memory(memory)) = one.effect.place() { Some(memory.object) } else { None }
         });
         let unguarded = assignments.iter().all(|one| one.guard.is_true());
-        let unmasked = unguarded && assignments.iter().all(|one| one.mask.is_true());
+        let straight = unguarded && !assignments.iter().any(|one| is_worth_skipping(program, one));
+        let unmasked = straight && assignments.iter().all(|one| one.mask.is_true());
         let mut step = Step {
             emitter: self,
             program,
@@ -74,8 +75,7 @@ impl Emitter<'_> {
             values: HashMap::new(),
         };
         let combinations = lanes.jams.iter().map(|(_, count)| 0..*count).multi_cartesian_product().collect_vec();
-        let stores_last =
-            lanes.independent && unguarded && !assignments.iter().any(|one| is_worth_skipping(program, one));
+        let stores_last = lanes.independent && straight;
         let mut pending = Vec::new();
         for (jams, assignment) in combinations.iter().cartesian_product(assignments) {
             let first = Copy { lanes, jams, unit: 0 };

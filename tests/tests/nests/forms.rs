@@ -20,7 +20,7 @@ fn indices() {
 #[test]
 fn bodies() {
     BUILT.fast("math_calls@37 table_lookup@37 invariant_flag@37 swapping@37");
-    BUILT.fast("finite_only@37 rarely_divided@37");
+    BUILT.fast("sometimes_transposed@37 finite_only@37 rarely_divided@37");
 }
 
 #[test]

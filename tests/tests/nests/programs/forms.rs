@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
-        cases!(suite; finite_only, rarely_divided, inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
+        cases!(suite; sometimes_transposed, finite_only, rarely_divided, inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
     })
 }
 
@@ -193,6 +193,18 @@ fn rarely_divided(n: usize, a: &[f64], x: &mut [f64]) {
         for i in 0..n {
             if a[i * n + j] > 0.97 {
                 x[j] += 1.0 / a[i * n + j];
+            }
+        }
+    }
+}
+
+#[inline(never)]
+fn sometimes_transposed(n: usize, a: &[f64], x: &mut [f64]) {
+    for i in 0..n {
+        for j in 0..n {
+            let value = a[j * n + i];
+            if x[i * n + j] > 0.5 {
+                x[i * n + j] = value;
             }
         }
     }
