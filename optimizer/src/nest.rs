@@ -2,18 +2,19 @@
 
 use crate::algebra::Cond;
 use crate::lower::{self, Program};
-use crate::model::{self, Dependence, Model};
+use crate::model::{self, Dependence, Frame, Model, Type};
 use crate::refusal::{Reason, Refusal};
 use crate::report::{NestReport, Outcome};
 use crate::schedule::{self, Schedule};
 use crate::settings::{Expand, Float, Optimize, Settings};
 use crate::structure::Tree;
 use crate::target::Target;
+use crate::timing::timed;
 use crate::transform::Error;
 use crate::{budget, exchange, lift};
 
 // In isl's operations, of which about five million take a second.
-const LIFT_BUDGET: u64 = 3_000_000;
+const LIFT_BUDGET: u64 = 1_200_000;
 const DEPENDENCE_BUDGET: u64 = 3_000_000;
 const SEARCH_BUDGET: u64 = 4_000_000;
 const CHECK_BUDGET: u64 = 6_000_000;
@@ -26,8 +27,16 @@ pub struct Request<'a> {
     pub settings: &'a Settings,
 }
 
+impl Request<'_> {
+    /// The name and the text of the user's file for a nest.
+    pub fn edited_schedule(&self, nest: &str) -> Option<(&String, &String)> {
+        self.settings.schedules.get_key_value(&format!("{nest}.jscop"))
+    }
+}
+
 pub struct Optimized {
-    pub model: Model,
+    pub inputs: Vec<Type>,
+    pub frame: Frame,
     pub versions: Vec<Version>,
     /// The size test for the caller.
     pub worthwhile: Cond,
@@ -60,12 +69,15 @@ pub fn optimize(request: &Request, report: &mut NestReport) -> Result<Optimized,
     let Request { tree, targets, settings } = *request;
     let best_target = targets.first().ok_or(Reason::Unsupported("a target without vector registers"))?;
     let name = report.name.clone();
-    let file = format!("{name}.jscop");
-    let edited = settings.schedules.get(&file);
-    let in_file = |problem: String| Stop::Failed(Error::Setting(format!("{file}: {problem}")));
+    let edited = request.edited_schedule(&name);
 
-    let lifted = stage(&name, "lift", LIFT_BUDGET, || lift::lift(tree))??;
-    let mut nest = analyse(&name, Model { fast_floats: settings.float == Float::Fast, ..lifted })?;
+    // The C library copies and fills rows as fast as we could.
+    if tree.only_moves_rows() && settings.optimize != Optimize::Force && edited.is_none() {
+        return Err(Reason::NoGain.into());
+    }
+    let mut lifted = stage(&name, "lift", LIFT_BUDGET, || lift::lift(tree))??;
+    lifted.frame.fast_floats = settings.float == Float::Fast;
+    let mut nest = analyse(&name, lifted)?;
     if nest.model.statements.is_empty() {
         return Err(Reason::NoGain.into());
     }
@@ -75,7 +87,8 @@ pub fn optimize(request: &Request, report: &mut NestReport) -> Result<Optimized,
     }
     let mut steps = Vec::new();
     let mut imposed = None;
-    if let Some(text) = edited {
+    if let Some((file, text)) = edited {
+        let in_file = |problem: String| Stop::Failed(Error::Setting(format!("{file}: {problem}")));
         let (model, plan) =
             stage(&name, "import", CHECK_BUDGET, || exchange::import(text, &name, &nest.model, &nest.dependences))?
                 .map_err(in_file)?;
@@ -130,7 +143,12 @@ pub fn optimize(request: &Request, report: &mut NestReport) -> Result<Optimized,
         *reported = steps;
     }
     let worthwhile = versions.first().ok_or(Reason::NoGain)?.worthwhile.clone();
-    Ok(Optimized { model, versions, worthwhile })
+    Ok(Optimized {
+        inputs: tree.inputs.iter().map(|input| input.ty).collect(),
+        frame: model.frame,
+        versions,
+        worthwhile,
+    })
 }
 
 fn analyse(name: &str, model: Model) -> Result<Analysed, Refusal> {
@@ -145,12 +163,6 @@ fn expand(name: &str, nest: &Analysed, settings: &Settings) -> Result<Option<(An
     expanded.map(|(model, arrays)| Ok((analyse(name, model)?, arrays))).transpose()
 }
 
-/// Runs one stage within its budget. With `POLY_DEBUG` set, prints how long it took.
 fn stage<T>(nest: &str, name: &str, operations: u64, work: impl FnOnce() -> T) -> Result<T, Refusal> {
-    let start = std::time::Instant::now();
-    let result = budget::within(operations, work);
-    if std::env::var_os("POLY_DEBUG").is_some() {
-        eprintln!("{nest}: {name} {} {:.1?}", if result.is_ok() { "took" } else { "ran out after" }, start.elapsed());
-    }
-    result.map_err(|budget::Exhausted| Reason::Budget.into())
+    timed(format_args!("{nest}: {name}"), || budget::within(operations, work)).map_err(|_| Reason::Budget.into())
 }

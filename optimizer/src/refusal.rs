@@ -2,7 +2,7 @@
 
 use crate::report::{Location, Outcome};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Refusal {
     pub reason: Reason,
     pub location: Option<Location>,
@@ -39,6 +39,8 @@ pub enum Reason {
     TooLarge(&'static str),
     #[error("analysing it took more operations than the budget allows")]
     Budget,
+    #[error("other instances of its generic function used up the time that one function may take")]
+    Instances,
     #[error("its function matches a `skip` pattern")]
     Skipped,
 }
@@ -59,6 +61,7 @@ impl Reason {
             Reason::DataExit => "validate the data before the nest, or use wrapping or saturating arithmetic",
             Reason::Shape => "index the array as `row * width + column`, with the same width everywhere",
             Reason::TooLarge(_) | Reason::Budget => "split the nest into smaller ones",
+            Reason::Instances => "give the instance that matters a function of its own",
             _ => return None,
         })
     }

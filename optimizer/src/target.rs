@@ -1,6 +1,9 @@
 //! What we know of the CPUs that generated code may run on. Nothing here comes from the build machine.
 
-#[derive(Clone, Debug)]
+/// Elements from one lane to the next, at most, for which one wide access and a shuffle beat single ones.
+pub const NEAR: i128 = 4;
+
+#[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub vector_bytes: u32,
     pub registers: u32,

@@ -1,6 +1,6 @@
 //! Sums of products of terms, in a normal form.
 
-use super::{Term, Var};
+use super::{LoopId, Term, Var};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Add, Mul, Neg, Sub};
 
@@ -122,6 +122,11 @@ impl Poly {
             .into_iter()
             .filter_map(|term| if let Term::Var(var) = term { Some(*var) } else { None })
             .collect()
+    }
+
+    /// The loops that it varies with, outermost first.
+    pub fn counters(&self) -> impl DoubleEndedIterator<Item = LoopId> + use<> {
+        self.vars().into_iter().filter_map(|var| if let Var::Counter(id) = var { Some(id) } else { None })
     }
 
     /// Whether isl can represent it.

@@ -69,7 +69,11 @@ impl Poly {
 
     pub fn quotient(&self, divisor: &Poly) -> Poly {
         let Some(constant @ 1..) = divisor.as_constant() else {
-            return Term::Quotient(self.clone(), divisor.clone()).into();
+            // Whole multiples that vary come out, which keeps a triangle of `chunks(n)` affine.
+            let multiples =
+                divisor.as_product().filter(|(_, scale)| *scale > 0).map(|one| self.varying_part().divide(one).0);
+            let multiples = multiples.unwrap_or_default();
+            return Poly::from(Term::Quotient(self - &multiples * divisor, divisor.clone())) + multiples;
         };
         let whole = self.filter(|_, coefficient| coefficient % constant == 0);
         let rest = self - &whole;
@@ -100,6 +104,9 @@ impl Poly {
             Some(true) => then,
             Some(false) => otherwise,
             None if then == otherwise => then,
+            // Both sides are the same wherever the test finds a zero.
+            None if cond == Cond::equal(&then, &otherwise) => otherwise,
+            None if cond == !Cond::equal(&then, &otherwise) => then,
             None => {
                 // What both sides share stays outside, where strides and base pointers are looked for.
                 let shared = then.filter(|monomial, coefficient| otherwise.coefficient_of(monomial) == coefficient);

@@ -1,9 +1,9 @@
 //! An optimized module as the files that rustc would have made of it.
 
 use super::job::{Options, Output};
-use super::llvm::{self, Value};
 use super::partition::Partition;
 use super::{forks, sections};
+use crate::llvm::{self, Unit};
 use crate::transform::Error;
 use inkwell::module::Module;
 use inkwell::targets::{FileType, TargetMachine};
@@ -14,11 +14,11 @@ pub fn emit(module: &Module, machine: &TargetMachine, options: &Options, jobs: &
     let embedded = match options.output {
         Output::Nothing => return Ok(Vec::new()),
         Output::Bitcode => return Ok(vec![bitcode_with_summary(module)?]),
-        Output::ObjectWithBitcode => Some(bitcode_with_summary(&module.clone())?),
+        Output::ObjectWithBitcode => Some(bitcode_with_summary(&llvm::copy(module))?),
         Output::Object => None,
     };
     let finish = || {
-        sections::separate(module, options);
+        sections::separate(Unit::of(module), options);
         object(module, machine)
     };
     // rustc's LTO wants bitcode in each object of an rlib, so such a module stays whole.
@@ -30,25 +30,31 @@ pub fn emit(module: &Module, machine: &TargetMachine, options: &Options, jobs: &
     if partition.parts == 1 {
         return Ok(vec![finish()?]);
     }
-    let part = |part| partition.keep_only(module, part).and_then(|()| finish()).map_err(|error| error.to_string());
-    forks::each(partition.parts, jobs, part).map_err(llvm::internal)
+    let part = |part| {
+        partition
+            .keep_only(module, part)
+            .map_err(Error::from)
+            .and_then(|()| finish())
+            .map_err(|error| error.to_string())
+    };
+    forks::each(partition.parts, jobs, part).map_err(Error::internal)
 }
 
 fn object(module: &Module, machine: &TargetMachine) -> Result<Vec<u8>, Error> {
-    let (object, messages) =
+    let (object, complaint) =
         llvm::with_diagnostics(module, || machine.write_to_memory_buffer(module, FileType::Object));
     // These come from inline assembly. Only rustc can show them at their source, so a warning fails the job too.
-    if !messages.is_empty() {
-        return Err(llvm::internal(messages.join("; ")));
+    if let Some(complaint) = complaint {
+        return Err(complaint.into());
     }
-    Ok(object.map_err(llvm::internal)?.as_slice().to_vec())
+    Ok(object.map_err(Error::internal)?.as_slice().to_vec())
 }
 
 /// The C API's writer leaves out the summary that thin LTO needs. This pass writes it, into a variable of `module`.
 fn bitcode_with_summary(module: &Module) -> Result<Vec<u8>, Error> {
     llvm::run_passes(module, "canonicalize-aliases,name-anon-globals,embed-bitcode<thinlto;emit-summary>", None)?;
-    let embedded = module.get_global("llvm.embedded.object").and_then(|variable| variable.get_initializer());
-    embedded.and_then(|array| Value::of(array).bytes()).ok_or_else(|| llvm::internal("LLVM embedded no bitcode"))
+    let embedded = Unit::of(module).object("llvm.embedded.object");
+    embedded.and_then(|variable| variable.operand(0).bytes()).ok_or_else(|| Error::internal("LLVM embedded no bitcode"))
 }
 
 /// Assembly is the only way to a `.llvmbc` section with the flag that keeps it out of the final program.
@@ -61,5 +67,5 @@ fn embed(module: &Module, bitcode: &[u8]) {
             write!(assembly, "\\{byte:03o}").expect("a string takes any text");
         }
     }
-    llvm::append_assembly(module, &(assembly + "\"\n.popsection\n"));
+    Unit::of(module).append_assembly(&(assembly + "\"\n.popsection\n"));
 }

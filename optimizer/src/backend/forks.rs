@@ -3,6 +3,7 @@
 //! LLVM's context admits one thread. Handing a module to another context through bitcode would be slow, and would reorder
 //! its use lists and so change the instructions.
 
+use crate::workers::spare_token;
 use jobserver::{Acquired, Client};
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -21,7 +22,7 @@ pub fn each(count: usize, jobs: &Client, work: impl Fn(usize) -> Result<Vec<u8>,
     while (outputs.len() < count && !has_failed) || !running.is_empty() {
         let wants_more = outputs.len() < count && !has_failed;
         if wants_more && running.len() > tokens.len() {
-            tokens.extend(jobs.try_acquire().ok().flatten());
+            tokens.extend(spare_token(jobs));
         }
         if wants_more && running.len() <= tokens.len() {
             let (index, mut output) = (outputs.len(), tempfile::tempfile()?);

@@ -1,13 +1,11 @@
 //! The target machine and the global options that rustc would use.
 
 use super::job::{CodeModel, Compile, Level, Options, Relocation};
-use super::llvm;
+use crate::llvm::{self, Unit, Value};
 use crate::transform::Error;
 use inkwell::OptimizationLevel;
-use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
 use inkwell::targets::{self, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
-use inkwell::values::FunctionValue;
 
 pub fn initialize(options: &Options) {
     Target::initialize_x86(&InitializationConfig { disassembler: false, ..InitializationConfig::default() });
@@ -35,18 +33,16 @@ pub struct Description<'job> {
 impl<'job> Description<'job> {
     /// rustc writes the crate's CPU and features on every function, and `#[target_feature]` only adds to them.
     pub fn of(module: &Module, job: &'job Compile) -> Self {
-        let functions: Vec<_> = match &job.own_functions {
-            Some(own) => own.iter().filter_map(|name| module.get_function(name)).collect(),
-            None => module.get_functions().collect(),
+        let unit = Unit::of(module);
+        let functions = match &job.own_functions {
+            Some(own) => own.iter().filter_map(|name| unit.function(name)).collect(),
+            None => unit.functions(),
         };
-        let described = |function: FunctionValue| {
-            let text = |key| {
-                let attribute = function.get_string_attribute(AttributeLoc::Function, key)?;
-                Some(attribute.get_string_value().to_string_lossy().into_owned())
-            };
-            Some((text("target-cpu")?, text("target-features").unwrap_or_default()))
+        let described = |function: Value| {
+            let features = function.string_attribute("target-features").unwrap_or_default();
+            Some((function.string_attribute("target-cpu")?, features))
         };
-        let defined = functions.into_iter().filter(|function| !function.as_global_value().is_declaration());
+        let defined = functions.into_iter().filter(|function| !function.is_declaration());
         let plainest = defined.filter_map(described).min_by_key(|(_, features)| features.len());
         let (cpu, features) = plainest.unwrap_or_else(|| ("x86-64".into(), String::new()));
         Self {
@@ -74,8 +70,8 @@ impl<'job> Description<'job> {
             CodeModel::Large => targets::CodeModel::Large,
         };
         let triple = TargetTriple::create(&self.triple);
-        let target = Target::from_triple(&triple).map_err(llvm::internal)?;
+        let target = Target::from_triple(&triple).map_err(Error::internal)?;
         let machine = target.create_target_machine(&triple, &self.cpu, &self.features, level, relocation, code_model);
-        machine.ok_or_else(|| llvm::internal(format!("LLVM has no machine for {}", self.triple)))
+        machine.ok_or_else(|| Error::internal(format!("LLVM has no machine for {}", self.triple)))
     }
 }

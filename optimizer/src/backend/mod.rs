@@ -5,14 +5,15 @@ mod emit;
 mod forks;
 pub mod job;
 mod kernels;
-mod llvm;
 mod machine;
 mod partition;
 mod positions;
 mod sections;
 mod whole_program;
 
+use crate::llvm::{self, Unit, Value};
 use crate::settings::{Cleanup, Optimize};
+use crate::timing::timed;
 use crate::transform::{Error, Transformed, transform};
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -21,7 +22,7 @@ use job::{Compile, Job, Level, Output, Product};
 use jobserver::Client;
 use std::mem::ManuallyDrop;
 
-pub use llvm::version as llvm_version;
+pub use crate::llvm::version as llvm_version;
 
 /// For each thread that runs LLVM or isl, which both recurse as deep as their input is nested.
 pub const STACK_SIZE: usize = 256 << 20;
@@ -52,18 +53,20 @@ fn compile(
 ) -> Result<Product, Error> {
     let options = &job.options;
     machine::initialize(options);
-    let mut module = llvm::parse(context, bitcode)?;
+    let mut module = timed("parse", || llvm::parse(context, bitcode))?;
     let machine = machine::Description::of(&module, job).create()?;
 
-    let Transformed { kernels, nests } = optimize_nests(context, &module, &machine, job, imports)?;
+    let has_imports =
+        job.settings.optimize != Optimize::Off && timed("import", || accessors::import(context, &module, imports))?;
+    let Transformed { kernels, nests } = optimize_nests(context, &module, &machine, job, jobs)?;
     if options.output == Output::Nothing {
         return Ok(Product { nests, ..Product::default() });
     }
-    match (&kernels, imports) {
-        (_, []) => {}
-        (Some(_), _) => accessors::forget(&module)?,
+    match &kernels {
+        _ if !has_imports => {}
+        Some(_) => accessors::forget(&module)?,
         // Importing reorders functions and changes their attributes. Starting again leaves no trace of it.
-        (None, _) => module = llvm::parse(context, bitcode)?,
+        None => module = timed("parse", || llvm::parse(context, bitcode))?,
     }
     if options.strip_debug_info {
         for module in kernels.iter().chain([&module]) {
@@ -73,14 +76,14 @@ fn compile(
 
     let stage = if options.output == Output::Bitcode { "thinlto-pre-link" } else { "default" };
     let pipeline = format!("{stage}<O{}>", if options.level == Level::O3 { 3 } else { 2 });
-    let run_pipeline = || llvm::run_passes(&module, &pipeline, Some(&machine));
+    let run_pipeline = || timed(&pipeline, || llvm::run_pipeline(&module, &pipeline, &machine));
     match kernels {
         Some(kernels) => kernels::link_after(&module, kernels, run_pipeline)?,
         None => run_pipeline()?,
     }
 
-    let has_hidden_inputs = assembly_reads_files(&module);
-    let files = emit::emit(&module, &machine, options, jobs)?;
+    let has_hidden_inputs = assembly_reads_files(Unit::of(&module));
+    let files = timed("emit", || emit::emit(&module, &machine, options, jobs))?;
     std::mem::forget(module);
     Ok(Product { files, nests, has_hidden_inputs })
 }
@@ -90,7 +93,7 @@ fn optimize_nests<'ctx>(
     module: &Module<'ctx>,
     machine: &TargetMachine,
     job: &Compile,
-    imports: &[Vec<u8>],
+    jobs: &Client,
 ) -> Result<Transformed<'ctx>, Error> {
     if job.settings.optimize == Optimize::Off {
         return Ok(Transformed { kernels: None, nests: Vec::new() });
@@ -98,25 +101,22 @@ fn optimize_nests<'ctx>(
     if let Cleanup::Passes(list) = &job.settings.cleanup {
         check_pass_list(context, machine, list)?;
     }
-    for import in imports {
-        accessors::import(module, llvm::parse(context, import)?)?;
-    }
-    let run = || transform(module, machine, &job.settings);
+    let run = || timed("transform", || transform(module, machine, &job.settings, jobs));
     match &job.own_functions {
-        Some(own) => whole_program::with_only(module, own, run),
+        Some(own) => whole_program::with_only(Unit::of(module), own, run),
         None => run(),
     }
 }
 
-fn assembly_reads_files(module: &Module) -> bool {
-    let callees = module.get_functions().flat_map(llvm::instructions).filter_map(llvm::Value::callee);
-    let mut texts = callees.filter_map(llvm::Value::assembly).chain([llvm::assembly(module)]);
+fn assembly_reads_files(unit: Unit) -> bool {
+    let instructions = unit.functions().into_iter().flat_map(Value::instructions);
+    let mut texts = instructions.filter_map(Value::assembly).chain([unit.assembly()]);
     texts.any(|text| [".incbin", ".include"].iter().any(|directive| text.to_lowercase().contains(directive)))
 }
 
 /// A mistyped list is an error in every crate, whether or not it has a nest to clean up.
 fn check_pass_list(context: &Context, machine: &TargetMachine, list: &str) -> Result<(), Error> {
-    llvm::try_passes(&context.create_module(""), list, Some(machine)).map_err(|cause| {
+    llvm::run_passes(&context.create_module(""), list, Some(machine)).map_err(|cause| {
         Error::Setting(format!(
             "invalid value `{list}` for `cleanup` (POLY_CLEANUP): {cause}; \
              expected `default`, `none`, `full` or an LLVM pass list such as `instcombine,simplifycfg`"

@@ -1,11 +1,8 @@
 //! Divides an optimized module into parts for instruction selection. The division depends on the module alone, and each
 //! function gets the instructions that it would get in the whole.
 
-use super::llvm::{self, Kind, Value};
-use crate::transform::Error;
-use inkwell::GlobalVisibility;
-use inkwell::module::{Linkage, Module};
-use inkwell::values::{FunctionValue, GlobalValue};
+use crate::llvm::{self, Failure, Linkage, Unit, Value};
+use inkwell::module::Module;
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
@@ -14,72 +11,66 @@ const INSTRUCTIONS_PER_PART: usize = 40_000;
 /// Each part repeats the debug info of the functions inlined into it.
 const MOST_PARTS: usize = 8;
 
-pub struct Partition<'ctx> {
+pub struct Partition {
     pub parts: usize,
     /// The part that defines each symbol.
-    homes: HashMap<Value<'ctx>, usize>,
+    homes: HashMap<Value, usize>,
 }
 
-impl<'ctx> Partition<'ctx> {
+impl Partition {
     /// Makes the local symbols that several parts need visible to them.
-    pub fn of(module: &Module<'ctx>) -> Self {
-        let defined = module.get_functions().filter(|function| !function.as_global_value().is_declaration());
-        let functions: Vec<_> = defined.map(|function| (function, llvm::instructions(function).count())).collect();
+    pub fn of(module: &Module) -> Self {
+        let unit = Unit::of(module);
+        let defined = unit.functions().into_iter().filter(|function| !function.is_declaration());
+        let functions: Vec<_> = defined.map(|function| (function, function.instructions().count())).collect();
         let total: usize = functions.iter().map(|(_, size)| size).sum();
         // Assembly can name local symbols and labels, which we cannot see.
-        let parts =
-            if llvm::assembly(module).is_empty() { (total / INSTRUCTIONS_PER_PART).clamp(1, MOST_PARTS) } else { 1 };
+        let parts = if unit.assembly().is_empty() { (total / INSTRUCTIONS_PER_PART).clamp(1, MOST_PARTS) } else { 1 };
         let mut partition = Self { parts, homes: HashMap::new() };
         if parts > 1 {
-            partition.place(module, &functions, total);
-            partition.share(module);
+            partition.place(unit, &functions, total);
+            // The name of rustc's module has the crate's unique id. Demanglers know this ending from thin LTO.
+            let id = BuildHasherDefault::<DefaultHasher>::new().hash_one(module.get_source_file_name());
+            partition.share(unit, &format!(".llvm.{id}"));
         }
         partition
     }
 
-    fn place(&mut self, module: &Module<'ctx>, functions: &[(FunctionValue<'ctx>, usize)], total: usize) {
+    fn place(&mut self, unit: Unit, functions: &[(Value, usize)], total: usize) {
         // Neighbours come from the same source module, and share most of their callees, data and debug info.
         let mut before = 0;
         for &(function, size) in functions {
-            self.homes.insert(Value::of(function), (before + size / 2) * self.parts / total);
+            self.homes.insert(function, (before + size / 2) * self.parts / total);
             before += size;
         }
         // The first part has the lists of used symbols, and the debug info of all variables.
-        for variable in module.get_globals().filter(|variable| !variable.is_declaration()) {
-            if variable.get_linkage() == Linkage::Appending {
-                self.homes.extend(symbols_in(Value::of(variable).operands()).into_iter().map(|used| (used, 0)));
+        for variable in unit.variables().into_iter().filter(|variable| !variable.is_declaration()) {
+            if variable.linkage() == Linkage::LLVMAppendingLinkage {
+                self.homes.extend(symbols_in(variable.operands()).into_iter().map(|used| (used, 0)));
             }
-            if variable.get_linkage() != Linkage::Private || llvm::has_metadata(variable) {
-                self.homes.insert(Value::of(variable), 0);
+            if variable.linkage() != Linkage::LLVMPrivateLinkage || variable.has_metadata() {
+                self.homes.insert(variable, 0);
             }
         }
-        for (alias, aliasee) in llvm::aliases(module) {
-            let home = symbols_in([aliasee]).first().map_or(0, |target| *self.homes.entry(*target).or_default());
-            self.homes.insert(Value::of(alias), home);
+        for alias in unit.aliases() {
+            let home = symbols_in(alias.operands()).first().map_or(0, |target| *self.homes.entry(*target).or_default());
+            self.homes.insert(alias, home);
         }
     }
 
     /// Puts each literal in the first part that uses it, and promotes whatever another part uses.
-    fn share(&mut self, module: &Module<'ctx>) {
-        // The name of rustc's module has the crate's unique id. Demanglers know this ending from thin LTO.
-        let ending =
-            format!(".llvm.{}", BuildHasherDefault::<DefaultHasher>::new().hash_one(module.get_source_file_name()));
-        let placed = |global: GlobalValue<'ctx>| Some((Value::of(global), *self.homes.get(&Value::of(global))?));
-        let mut users: Vec<_> = llvm::globals(module).into_iter().filter_map(placed).rev().collect();
+    fn share(&mut self, unit: Unit, ending: &str) {
+        let placed = |object: Value| Some((object, *self.homes.get(&object)?));
+        let mut users: Vec<_> = unit.objects().into_iter().filter_map(placed).rev().collect();
         let mut promoted = 0;
         while let Some((user, part)) = users.pop() {
-            let used = match user.kind() {
-                Kind::Function(function) => {
-                    symbols_in(llvm::instructions(function).flat_map(Value::operands).chain(user.operands()))
-                }
-                _ => symbols_in(user.operands()),
-            };
-            for (symbol, global) in used.into_iter().filter_map(|symbol| Some((symbol, symbol.as_global()?))) {
-                if !llvm::is_local(global) {
+            let body = user.is_function().then(|| user.instructions()).into_iter().flatten();
+            for symbol in symbols_in(body.chain([user]).flat_map(Value::operands)) {
+                if !symbol.is_local() {
                     // Its own part may have no use for it, and would then drop it.
-                    match global.get_linkage() {
-                        Linkage::LinkOnceODR => global.set_linkage(Linkage::WeakODR),
-                        Linkage::LinkOnceAny => global.set_linkage(Linkage::WeakAny),
+                    match symbol.linkage() {
+                        Linkage::LLVMLinkOnceODRLinkage => symbol.set_linkage(Linkage::LLVMWeakODRLinkage),
+                        Linkage::LLVMLinkOnceAnyLinkage => symbol.set_linkage(Linkage::LLVMWeakAnyLinkage),
                         _ => {}
                     }
                     continue;
@@ -90,61 +81,49 @@ impl<'ctx> Partition<'ctx> {
                 });
                 if home != part {
                     promoted += 1;
-                    let name = if global.get_linkage() == Linkage::Private {
-                        format!("c{promoted}")
-                    } else {
-                        llvm::name(global)
-                    };
-                    global.set_name(&(name + &ending));
-                    global.set_linkage(Linkage::External);
-                    global.set_visibility(GlobalVisibility::Hidden);
+                    let is_private = symbol.linkage() == Linkage::LLVMPrivateLinkage;
+                    symbol.rename(&(if is_private { format!("c{promoted}") } else { symbol.name() } + ending));
+                    symbol.set_linkage(Linkage::LLVMExternalLinkage);
+                    symbol.hide();
                 }
             }
         }
     }
 
     /// Cuts the module down to one part.
-    pub fn keep_only(&self, module: &Module<'ctx>, part: usize) -> Result<(), Error> {
-        let is_elsewhere = |global: GlobalValue<'ctx>| self.homes.get(&Value::of(global)).copied().unwrap_or(0) != part;
-        for (alias, _) in llvm::aliases(module).into_iter().filter(|(alias, _)| is_elsewhere(*alias)) {
-            llvm::replace_with_declaration(module, alias);
-        }
+    pub fn keep_only(&self, module: &Module, part: usize) -> Result<(), Failure> {
+        let (unit, is_elsewhere) = (Unit::of(module), |symbol: &Value| *self.homes.get(symbol).unwrap_or(&0) != part);
+        unit.aliases().into_iter().filter(is_elsewhere).for_each(Value::replace_alias_with_declaration);
         let mut constants = Vec::new();
-        for global in
-            llvm::globals(module).into_iter().filter(|global| !global.is_declaration() && is_elsewhere(*global))
-        {
-            if global.get_linkage() == Linkage::Appending {
-                llvm::delete_unused(global);
+        for object in unit.objects().into_iter().filter(|object| !object.is_declaration() && is_elsewhere(object)) {
+            if object.linkage() == Linkage::LLVMAppendingLinkage {
+                object.delete_variable();
                 continue;
             }
-            if let Kind::Variable(variable) = Value::of(global).kind()
-                && variable.is_constant()
-                && !llvm::is_local(variable)
-                && symbols_in(Value::of(variable).operands()).is_empty()
-            {
-                constants.push(variable);
+            if object.is_constant_variable() && !object.is_local() && symbols_in(object.operands()).is_empty() {
+                constants.push(object);
             }
-            llvm::remove_comdat(global);
-            global.set_linkage(Linkage::AvailableExternally);
+            object.remove_comdat();
+            object.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
         }
         if part > 0 {
-            llvm::forget_variables_in_debug_info(module);
+            unit.forget_variables_in_debug_info();
         }
         // Instruction selection turns a small copy from constant data into immediate stores, so that data stays in sight.
-        constants.iter().for_each(|variable| variable.set_linkage(Linkage::External));
+        constants.iter().for_each(|variable| variable.set_linkage(Linkage::LLVMExternalLinkage));
         llvm::run_passes(module, "elim-avail-extern,globaldce", None)?;
-        constants.iter().for_each(|variable| variable.set_linkage(Linkage::AvailableExternally));
+        constants.iter().for_each(|variable| variable.set_linkage(Linkage::LLVMAvailableExternallyLinkage));
         Ok(())
     }
 }
 
 /// The functions, variables and aliases among `values` or inside constants among them, each once and in order.
-fn symbols_in<'ctx>(values: impl IntoIterator<Item = Value<'ctx>>) -> Vec<Value<'ctx>> {
-    fn visit<'ctx>(value: Value<'ctx>, seen: &mut HashSet<Value<'ctx>>, symbols: &mut Vec<Value<'ctx>>) {
-        match value.kind() {
-            Kind::Other => {}
-            Kind::Constant => value.operands().for_each(|part| visit(part, seen, symbols)),
-            _ => symbols.extend(seen.insert(value).then_some(value)),
+fn symbols_in(values: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    fn visit(value: Value, seen: &mut HashSet<Value>, symbols: &mut Vec<Value>) {
+        if value.is_symbol() {
+            symbols.extend(seen.insert(value).then_some(value));
+        } else if value.is_constant() {
+            value.operands().into_iter().for_each(|part| visit(part, seen, symbols));
         }
     }
     let (mut seen, mut symbols) = (HashSet::new(), Vec::new());

@@ -2,42 +2,32 @@
 //! The C API cannot switch on LLVM's own way of doing so.
 
 use super::job::{CodeModel, Options, Relocation};
-use super::llvm::{self, Kind, Value};
-use inkwell::comdat::ComdatSelectionKind;
-use inkwell::module::{Linkage, Module};
+use crate::llvm::{Linkage, Unit, Value};
 
-pub fn separate(module: &Module, options: &Options) {
-    for (index, global) in llvm::globals(module).into_iter().enumerate() {
-        let is_placed = global.get_section().is_some_and(|name| !name.is_empty()) || global.get_comdat().is_some();
-        let is_special = matches!(global.get_linkage(), Linkage::Appending | Linkage::Common);
-        if global.is_declaration() || is_placed || is_special {
+pub fn separate(unit: Unit, options: &Options) {
+    for (index, object) in unit.objects().into_iter().enumerate() {
+        let is_special = matches!(object.linkage(), Linkage::LLVMAppendingLinkage | Linkage::LLVMCommonLinkage);
+        if object.is_declaration() || object.has_section() || object.has_comdat() || is_special {
             continue;
         }
-        let is_literal = global.get_linkage() == Linkage::Private
-            && matches!(Value::of(global).kind(), Kind::Variable(variable) if variable.is_constant());
+        let is_private = object.linkage() == Linkage::LLVMPrivateLinkage;
         // A comdat for each of these would double the object's size. Other code models choose sections by size.
-        if is_literal && options.code_model == CodeModel::Small {
-            let is_relocated =
-                options.relocation != Relocation::Static && Value::of(global).operands().any(has_address);
-            global.set_section(Some(&format!("{}.{index}", if is_relocated { ".data.rel.ro" } else { ".rodata" })));
+        if is_private && object.is_constant_variable() && options.code_model == CodeModel::Small {
+            let is_relocated = options.relocation != Relocation::Static && has_address(object.operand(0));
+            object.set_section(&format!("{}.{index}", if is_relocated { ".data.rel.ro" } else { ".rodata" }));
             continue;
         }
-        if global.get_linkage() == Linkage::Private {
+        if is_private {
             // A comdat needs a symbol to be named after.
-            global.set_linkage(Linkage::Internal);
+            object.set_linkage(Linkage::LLVMInternalLinkage);
         }
-        if global.get_name().is_empty() {
-            global.set_name(&format!("unnamed.{index}"));
+        if object.name().is_empty() {
+            object.rename(&format!("unnamed.{index}"));
         }
-        let comdat = module.get_or_insert_comdat(&llvm::name(global));
-        comdat.set_selection_kind(ComdatSelectionKind::NoDuplicates);
-        global.set_comdat(comdat);
+        object.give_own_comdat();
     }
 }
 
 fn has_address(constant: Value) -> bool {
-    match constant.kind() {
-        Kind::Function(_) | Kind::Variable(_) | Kind::Alias => true,
-        Kind::Constant | Kind::Other => constant.operands().any(has_address),
-    }
+    constant.is_symbol() || constant.operands().into_iter().any(has_address)
 }

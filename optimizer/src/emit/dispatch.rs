@@ -6,10 +6,11 @@ use crate::model::{Binary, Relation, Type};
 use crate::target::{Level, Target};
 
 /// `versions` are best first.
-pub fn entry(unit: Unit, name: &str, (ty, like): (Ty, Value), versions: &[(Target, Value)]) {
+pub fn entry(unit: Unit, name: &str, (ty, like): (Ty, Value), versions: &[(Target, Value)]) -> Value {
     if let [(Target { dispatched: false, .. }, only)] = versions {
         only.rename(name);
-        return only.set_linkage(Linkage::LLVMExternalLinkage);
+        only.set_linkage(Linkage::LLVMExternalLinkage);
+        return *only;
     }
     let function = generated(unit, name, ty, like);
     function.set_linkage(Linkage::LLVMExternalLinkage);
@@ -22,6 +23,7 @@ pub fn entry(unit: Unit, name: &str, (ty, like): (Ty, Value), versions: &[(Targe
         builder.move_to(otherwise);
     }
     builder.ret(Some(builder.boolean(false)));
+    function
 }
 
 /// Returns one more than the best `Level` that both the CPU and the operating system support. Asks only once.

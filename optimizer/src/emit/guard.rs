@@ -9,7 +9,7 @@ impl Emitter<'_> {
     /// Goes to `fail` unless the model holds and each of `worthwhile` does.
     pub fn guard(&mut self, mut worthwhile: Vec<Cond>, fail: Block) {
         let mut passed = self.builder.boolean(true);
-        for step in &self.model.guard {
+        for step in &self.frame.guard {
             if let Guard::Require(cond) = step {
                 let holds = self.cond(cond);
                 passed = self.builder.binary(Binary::And, passed, holds);
@@ -22,7 +22,7 @@ impl Emitter<'_> {
                     self.settle(passed, fail);
                     self.params.insert(
                         *param,
-                        self.builder.freeze(self.builder.load(self.ty(self.model.params[*param].ty), address, *align)),
+                        self.builder.freeze(self.builder.load(self.ty(self.frame.params[*param].ty), address, *align)),
                     );
                     for cond in worthwhile.extract_if(.., |cond| self.is_ready(cond)).collect::<Vec<_>>() {
                         let holds = self.cond(&cond);

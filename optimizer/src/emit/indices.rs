@@ -59,7 +59,7 @@ impl Emitter<'_> {
         match term {
             Term::Var(Var::Param(id)) => {
                 // Bytes and shorts are more often unsigned, and the guard fails for a wrong guess.
-                let sign = if self.model.params[*id].ty.bits() <= 16 { Sign::Unsigned } else { Sign::Signed };
+                let sign = if self.frame.params[*id].ty.bits() <= 16 { Sign::Unsigned } else { Sign::Signed };
                 let value = self.param(*id);
                 self.builder.cast(Cast::Extend(sign), value, Type::INDEX)
             }
@@ -104,7 +104,7 @@ impl Emitter<'_> {
 
     fn is_pointer(&self, term: &Term) -> bool {
         match term {
-            Term::Var(Var::Param(id)) => self.model.params[*id].ty == Type::Pointer,
+            Term::Var(Var::Param(id)) => self.frame.params[*id].ty == Type::Pointer,
             Term::Var(Var::Buffer(_)) | Term::Row(_) => true,
             Term::Alternate { even, odd, .. } => self.base(even).is_some() && self.base(odd).is_some(),
             _ => false,
@@ -182,7 +182,7 @@ impl Emitter<'_> {
         if let Some(known) = self.params.get(&id) {
             return *known;
         }
-        let param = &self.model.params[id];
+        let param = &self.frame.params[id];
         let value = match &param.value {
             ParamValue::Input(at, _) => self.inputs[*at],
             ParamValue::Derived(poly) => self.poly(poly),
@@ -199,8 +199,8 @@ impl Emitter<'_> {
 
     fn computed(&mut self, root: ExprId) -> Value {
         let mut values = std::collections::HashMap::new();
-        for node in self.model.exprs.reachable(&[root], &|_| false) {
-            let value = match &self.model.exprs[node] {
+        for node in self.frame.exprs.reachable(&[root], &|_| false) {
+            let value = match &self.frame.exprs[node] {
                 Expr::Constant(ty, bits) => self.builder.unit.constant(*ty, *bits),
                 Expr::Param(id) => self.param(*id),
                 Expr::Apply(op, ty, operands) => {
@@ -219,9 +219,9 @@ impl Emitter<'_> {
     }
 
     fn is_param_ready(&self, id: usize) -> bool {
-        let param = &self.model.params[id];
+        let param = &self.frame.params[id];
         let staged = matches!(param.value, ParamValue::Load { always_valid: false, .. });
         self.params.contains_key(&id)
-            || (!staged && param.operands(&self.model.exprs).into_iter().all(|operand| self.is_param_ready(operand)))
+            || (!staged && param.operands(&self.frame.exprs).into_iter().all(|operand| self.is_param_ready(operand)))
     }
 }

@@ -4,7 +4,7 @@ use super::{Emitter, generated};
 use crate::algebra::{Cond, Poly, Var};
 use crate::llvm::{Builder, Ty, Unit, Value};
 use crate::lower::Program;
-use crate::model::{Model, Span};
+use crate::model::{Frame, Span};
 use crate::target::Target;
 use itertools::Itertools;
 
@@ -13,7 +13,7 @@ pub fn kernel(
     unit: Unit,
     name: &str,
     (ty, like): (Ty, Value),
-    model: &Model,
+    frame: &Frame,
     target: &Target,
     program: &Program,
     worthwhile: &Cond,
@@ -28,7 +28,7 @@ pub fn kernel(
     for width in ["min-legal-vector-width", "prefer-vector-width"] {
         function.add_string_attribute(width, &(8 * target.vector_bytes).to_string());
     }
-    let mut emitter = Emitter::new(Builder::defining(unit, function), model, function.parameters());
+    let mut emitter = Emitter::new(Builder::defining(unit, function), frame, function.parameters());
     let fail = emitter.builder.new_block();
     Builder::at_end(unit, fail).ret(Some(emitter.builder.boolean(false)));
 
@@ -42,7 +42,7 @@ pub fn kernel(
         let size = emitter.poly(size);
         emitter.vars.insert(Var::Size(id), size);
     }
-    let undo: Vec<&Span> = model.arrays.iter().flat_map(|array| &array.undo).collect();
+    let undo: Vec<&Span> = frame.arrays.iter().flat_map(|array| &array.undo).collect();
     let lengths: Vec<Poly> = undo.iter().map(|span| (&span.end - &span.start).greater(&0.into())).collect();
     let saved = undo
         .iter()

@@ -5,13 +5,11 @@ use crate::algebra::{Poly, Var};
 use crate::llvm::Value;
 use crate::lower::{Memory, Object};
 use crate::model::Type;
+use crate::target::NEAR;
 use itertools::Itertools;
 
 /// The variable that numbers a vector's lanes from 0, and how many there are.
 pub type Across = Option<(Var, u32)>;
-
-/// Elements from one lane to the next, at most, for which one wide access and a shuffle beat single ones.
-const NEAR: i128 = 4;
 
 enum Spacing {
     Uniform,
@@ -38,7 +36,7 @@ struct Stretch {
 
 impl Emitter<'_> {
     pub fn describe_objects(&mut self, buffers: usize) {
-        let objects = (0..self.model.arrays.len())
+        let objects = (0..self.frame.arrays.len())
             .map(Object::Array)
             .chain((0..buffers).map(Object::Buffer))
             .chain([Object::Unwritten])

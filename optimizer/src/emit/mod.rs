@@ -22,14 +22,14 @@ pub use kernel::kernel;
 use crate::algebra::Var;
 use crate::llvm::{Block, Builder, Linkage, Ty, Unit, Value};
 use crate::lower::Object;
-use crate::model::{Model, Type};
+use crate::model::{Frame, Type};
 use crate::transform::MARK;
 use std::collections::{BTreeMap, HashMap};
 
 /// The state of writing one function.
 struct Emitter<'a> {
     builder: Builder,
-    model: &'a Model,
+    frame: &'a Frame,
     inputs: Vec<Value>,
     /// Each parameter computed so far, at its own type.
     params: BTreeMap<usize, Value>,
@@ -55,11 +55,11 @@ struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    fn new(builder: Builder, model: &'a Model, inputs: Vec<Value>) -> Emitter<'a> {
+    fn new(builder: Builder, frame: &'a Frame, inputs: Vec<Value>) -> Emitter<'a> {
         let (params, vars, nesting, scopes, registers) = Default::default();
         Emitter {
             builder,
-            model,
+            frame,
             inputs,
             params,
             vars,

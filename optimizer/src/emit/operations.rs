@@ -16,7 +16,7 @@ impl Emitter<'_> {
             }
             (Op::Binary(binary), [a, b]) => {
                 let result = builder.binary(*binary, *a, *b);
-                if self.model.fast_floats && ty.is_float() {
+                if self.frame.fast_floats && ty.is_float() {
                     builder.set_float_flags(result, llvm_sys::LLVMFastMathAllowContract);
                 }
                 result

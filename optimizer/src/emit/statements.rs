@@ -6,6 +6,7 @@ use crate::algebra::{Cond, Poly, Var};
 use crate::llvm::Value;
 use crate::lower::{Assignment, Effect, Lanes, Memory, Object, Place, Program};
 use crate::model::{Cast, Expr, ExprId, Op, Type};
+use crate::target::NEAR;
 use itertools::Itertools;
 use std::collections::HashMap;
 
@@ -285,7 +286,7 @@ impl Step<'_, '_, '_> {
             memory.address.stride(var)?.as_constant().map(|bytes| bytes.abs() as f64 / memory.ty.bytes() as f64)
         };
         let mut jams = copy.lanes.jams.iter().zip(copy.jams).map(|((var, count), at)| (*var, *count, *at));
-        let is_far = lanes >= 4 && elements(lane).is_none_or(|elements| elements > 4.0);
+        let is_far = lanes >= 4 && elements(lane).is_none_or(|elements| elements > NEAR as f64);
         jams.find(|(var, count, _)| is_far && elements(*var) == Some(1.0) && count.is_power_of_two())
     }
 

@@ -63,7 +63,7 @@ impl Emitter<'_> {
         let body =
             generated(unit, &format!("{}.share", like.name()), unit.void().returned_by(&[pointer, index, index]), like);
         let [record, thread, count] = body.parameters()[..] else { unreachable!("three parameters") };
-        let mut inner = Emitter::new(Builder::defining(unit, body), self.model, Vec::new());
+        let mut inner = Emitter::new(Builder::defining(unit, body), self.frame, Vec::new());
         let mut received = values
             .iter()
             .enumerate()

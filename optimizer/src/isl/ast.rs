@@ -1,5 +1,6 @@
 //! Loops, conditions and expressions from isl's AST generator.
 
+use super::memory::remembered;
 use super::{Set, Sure, convert, with_context};
 use crate::algebra::{Cond, Poly, Var};
 use isl_rs::{ASTExpr, ASTExprOpType as Op, ASTExprType, ASTNode, DimType, PwAff, UnionMap};
@@ -52,7 +53,7 @@ fn made(pointer: usize) -> usize {
 }
 
 pub fn cond(set: &Set) -> Cond {
-    let build = Build::new(isl_rs::Set::universe(set.0.get_space().sure()).sure());
+    let build = Build::new(isl_rs::Set::universe(set.raw().get_space().sure()).sure());
     // SAFETY: the build is borrowed, the set is given away, and the result is ours.
     let ptr = made(unsafe { isl_ast_build_expr_from_set(build.0, give!(set.raw())) });
     read_cond(&ASTExpr { ptr, should_free_on_drop: true })
@@ -68,6 +69,7 @@ pub fn poly(function: PwAff) -> Poly {
 }
 
 /// `if guard { for var in first..=last }` visits at least every value of a variable in a set.
+#[derive(Clone)]
 pub struct Range {
     pub guard: Cond,
     pub first: Poly,
@@ -77,6 +79,10 @@ pub struct Range {
 impl Set {
     /// The loop over `var`, given values of all other variables that satisfy `context`. `None` when it never runs.
     pub fn range(&self, var: Var, context: &Set) -> Option<Range> {
+        remembered("range", (self.clone(), var, context.clone()), |_| self.generate_loop(var, context))
+    }
+
+    fn generate_loop(&self, var: Var, context: &Set) -> Option<Range> {
         let points = self.over(&[var]).set_tuple_name("point").sure();
         let schedule = points.identity().sure().reset_tuple_id(DimType::Out).sure();
         let context = context.hull().raw().align_params(schedule.get_space().sure()).sure();

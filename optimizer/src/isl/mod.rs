@@ -5,10 +5,12 @@
 
 mod ast;
 mod convert;
+mod memory;
 mod scheduler;
 mod set;
 mod text;
 
+pub use memory::{forget, questions};
 pub use scheduler::{Instances, Order, outer_band};
 pub use set::{Extreme, Set};
 pub use text::read_function;

@@ -43,13 +43,12 @@ fn graph(map: Map, counters: &[Var]) -> (Set, Vec<Var>) {
             .move_dims(DimType::Param, end, DimType::Set, 0, 1)
             .sure();
     }
-    (Set(set.params().sure()), outputs)
+    (Set::new(set.params().sure()), outputs)
 }
 
 fn solve(graph: &Set, outputs: &[Var]) -> Option<Vec<Poly>> {
     let value = |output: &Var| {
-        let value =
-            graph.extreme(Extreme::Least, &(*output).into(), |var| !outputs.contains(&var), &Set::universe())?;
+        let value = graph.extreme(Extreme::Least, &(*output).into(), |var| !outputs.contains(&var))?;
         graph.implies(&crate::algebra::Cond::equal(*output, &value)).then_some(value)
     };
     outputs.iter().map(value).collect()

@@ -3,12 +3,12 @@
 use super::coordinates;
 use super::domains::{DomainId, Failure, Lifter};
 use super::require::by_stride;
-use crate::algebra::{Cond, Monomial, Poly, Term, gcd};
+use crate::algebra::{Cond, Monomial, Poly, Term, Var, gcd};
 use itertools::Itertools;
 
 impl Lifter<'_> {
     pub fn close_cond(&mut self, domain: DomainId, cond: &Cond) -> Result<Cond, Failure> {
-        let closed = cond.try_map(&mut |poly| self.close(domain, poly))?;
+        let closed = cond.try_map(&mut |poly| self.close(domain, poly).map(|poly| self.at_start(domain, poly)))?;
         // Comparisons with the ends of a 64-bit range, which small values are far from.
         Ok(closed.map(&mut |poly| match poly.constant().abs() >= 1 << 61
             && self.magnitude(&(poly - poly.constant())) < 2f64.powi(60)
@@ -26,6 +26,13 @@ impl Lifter<'_> {
         let settled = settled.without_idle_choices();
         self.define_all(&settled)?;
         Ok(settled)
+    }
+
+    /// Drops the products with counters that `domain` holds at 0, which isl could not have simplified.
+    fn at_start(&self, domain: DomainId, poly: Poly) -> Poly {
+        let products = poly.filter(|monomial, _| monomial.len() > 1);
+        let pinned = products.counters().filter(|id| self.set(domain).implies(&Cond::zero(id.counter())));
+        pinned.fold(poly, |poly, id| poly.with(Var::Counter(id), &0.into()))
     }
 
     /// Decides the choices in `poly` that the domain decides, and assumes away those that isl cannot hold.
@@ -53,7 +60,10 @@ impl Lifter<'_> {
                 self.require(domain, Cond::lt(0, &*divisor))?
             }
             (Term::Select(..), [tests @ .., _, _]) => {
-                tests.iter_mut().for_each(|test| *test = self.symbolic.params.flatten(test))
+                for test in tests {
+                    let pinned = self.at_start(domain, test.clone());
+                    *test = self.symbolic.params.flatten(&pinned);
+                }
             }
             (_, all) => all.iter_mut().for_each(|operand| *operand = self.symbolic.params.flatten(operand)),
         }
@@ -63,7 +73,8 @@ impl Lifter<'_> {
             && !dividend.is_invariant()
         {
             // Every column of a `step_by(n)` is as long as the first.
-            let whole = self.symbolic.params.name((dividend - dividend.varying_part()).quotient(divisor));
+            let first = dividend.substitute(&|var| var.is_counter().then(Poly::default));
+            let whole = self.symbolic.params.name(first.quotient(divisor));
             self.define_all(&whole)?;
             return self.require(domain, Cond::between(0, dividend - &whole * divisor, divisor - 1)).map(|()| whole);
         }

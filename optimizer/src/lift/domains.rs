@@ -4,7 +4,7 @@ use super::coordinates;
 use super::symbolic::Symbolic;
 use crate::algebra::{Cond, LoopId, Poly};
 use crate::isl::{Extreme, Set};
-use crate::model::{Array, Guard, INDEX_LIMIT, Model, Statement};
+use crate::model::{Array, Frame, Guard, INDEX_LIMIT, Model, Statement};
 use crate::refusal::{Reason, Refusal};
 use crate::structure::{NodeId, Point, Predicate, Tree};
 use std::collections::{HashMap, HashSet};
@@ -231,16 +231,15 @@ impl<'a> Lifter<'a> {
         statements.retain(|statement| !statement.domain.and(&context).is_empty());
         statements.iter_mut().for_each(|statement| statement.domain = statement.domain.gist(&context));
         let trip = |id: usize| Some(self.last(LoopId(id)) - &self.starts[id] + 1).filter(Poly::is_invariant);
-        Ok(Model {
-            trips: (0..self.tree.loops.len()).map(trip).collect(),
+        let trips = (0..self.tree.loops.len()).map(trip).collect();
+        let frame = Frame {
             outputs: self.tree.outputs.iter().map(|output| self.tree.ty(*output)).collect(),
             params: std::mem::take(&mut self.symbolic.params.list),
             exprs: std::mem::take(&mut self.symbolic.params.exprs),
             guard: std::mem::take(&mut self.facts.guard),
             arrays,
-            statements,
-            context,
             fast_floats: false,
-        })
+        };
+        Ok(Model { frame, statements, context, trips, source_divides: self.tree.divides })
     }
 }

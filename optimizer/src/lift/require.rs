@@ -2,7 +2,7 @@
 
 use super::domains::{DomainId, Failure, Lifter};
 use crate::algebra::{Cond, Monomial, Poly, Term, Var, gcd};
-use crate::isl::{Extreme, Set};
+use crate::isl::Extreme;
 use crate::model::{Guard, INDEX_LIMIT, Places, Type};
 use std::collections::BTreeMap;
 
@@ -12,10 +12,14 @@ impl Lifter<'_> {
         for part in cond.conjuncts() {
             if self.facts.required.insert((domain, part.clone())) {
                 let sufficient = self.sufficient(domain, &part).ok_or(Failure::NotAnIndex)?;
-                if !self.is_plausible(domain, &sufficient) {
+                if self.is_plausible(domain, &sufficient) {
+                    self.push(sufficient);
+                } else if self.is_degenerate(domain) {
+                    let never = !self.inhabited(domain);
+                    self.assume(never)?;
+                } else {
                     return Err(Failure::Implausible);
                 }
-                self.push(sufficient);
             }
         }
         Ok(())
@@ -46,6 +50,13 @@ impl Lifter<'_> {
                 None => self.facts.guard.push(Guard::Require(part)),
             }
         }
+    }
+
+    /// Whether `domain` has points only when some size is zero or less.
+    fn is_degenerate(&self, domain: DomainId) -> bool {
+        let set = self.set(domain);
+        let is_size = |var: &Var| self.symbolic.params.get(*var).is_some_and(|param| param.ty == Type::INDEX);
+        !set.allows(&Cond::all(set.vars().into_iter().filter(is_size).map(|size| Cond::lt(0, size))))
     }
 
     /// Whether `cond` leaves room for the loops of `domain` to run a few times.
@@ -124,11 +135,8 @@ impl Lifter<'_> {
             let key = (domain, which, factor.divided(scale));
             if !self.facts.extremes.contains_key(&key) {
                 let set = self.set(domain);
-                let extreme = if set.is_empty() {
-                    Some(0.into())
-                } else {
-                    set.extreme(which, &key.2, Var::is_invariant, &Set::universe())
-                };
+                let extreme =
+                    if set.is_empty() { Some(0.into()) } else { set.extreme(which, &key.2, Var::is_invariant) };
                 self.facts.extremes.insert(key.clone(), extreme);
             }
             bound = bound + Poly::product(stride, scale) * self.facts.extremes[&key].as_ref()?;

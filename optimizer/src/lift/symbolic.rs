@@ -197,6 +197,13 @@ impl<'a> Symbolic<'a> {
             .filter(|amount| (0..i128::from(ty.bits()).min(63)).contains(amount))
             .map(|amount| Poly::from(1 << amount));
         let is_mask = |bits: i128| bits > 0 && bits < 1 << 16 && (bits & (bits + 1)) == 0;
+        if let Some([a, b]) =
+            self.tree.rounded_up_quotient(node).filter(|[a, b]| !self.invariant[*a] && self.invariant[*b])
+        {
+            let (a, b) = (self.exact(node, a, Sign::Unsigned)?, self.exact(node, b, Sign::Unsigned)?);
+            self.oblige(node, Cond::lt(0, &b));
+            return Some(a.quotient_up(&b));
+        }
         let poly = match op {
             Op::Binary(Binary::Add) | Op::Offset => self.poly(operands[0])? + self.poly(operands[1])?,
             Op::Binary(Binary::Sub) => self.poly(operands[0])? - self.poly(operands[1])?,

@@ -3,31 +3,10 @@
 use super::types::c_string;
 use super::value::attribute_kind;
 use super::{Block, Linkage, Unit, Value, api};
-use inkwell::module::Module;
-use inkwell::passes::PassBuilderOptions;
-use inkwell::targets::TargetMachine;
 use llvm_sys::LLVMAttributeFunctionIndex as FUNCTION;
 use llvm_sys::debuginfo::{LLVMGetSubprogram, LLVMSetSubprogram};
 
-pub fn run_passes(module: &Module, passes: &str, machine: &TargetMachine) -> Result<(), String> {
-    let options = PassBuilderOptions::create();
-    options.set_loop_unrolling(true);
-    module.run_passes(passes, machine, options).map_err(|message| message.to_string())
-}
-
-/// Lists `from`'s debug compile units in `to` as well, so that functions may move there.
-pub fn adopt_compile_units(to: Unit, from: Unit) {
-    let name = c"llvm.dbg.cu".as_ptr();
-    let mut units = vec![std::ptr::null_mut(); api!(LLVMGetNamedMetadataNumOperands(from.0, name)) as usize];
-    api!(LLVMGetNamedMetadataOperands(from.0, name, units.as_mut_ptr()));
-    units.into_iter().for_each(|unit| api!(LLVMAddNamedMetadataOperand(to.0, name, unit)));
-}
-
 impl Value {
-    pub fn set_linkage(self, linkage: Linkage) {
-        api!(LLVMSetLinkage(self.0, linkage));
-    }
-
     pub fn set_alignment(self, bytes: u32) {
         api!(LLVMSetAlignment(self.0, bytes));
     }
@@ -51,6 +30,11 @@ impl Value {
 
     pub fn add_string_attribute(self, name: &str, value: &str) {
         api!(LLVMAddTargetDependentFunctionAttr(self.0, c_string(name).as_ptr(), c_string(value).as_ptr()));
+    }
+
+    pub fn remove_metadata(self, kind: &str) {
+        let kind = api!(LLVMGetMDKindIDInContext(self.ty().context(), kind.as_ptr().cast(), kind.len() as u32));
+        api!(LLVMSetMetadata(self.0, kind, std::ptr::null_mut()));
     }
 
     pub fn replace_with(self, other: Value) {
@@ -91,8 +75,7 @@ impl Value {
     pub fn undefine(self) {
         self.clear_body();
         self.set_linkage(Linkage::LLVMExternalLinkage);
-        // SAFETY: the function is live, and null means no comdat.
-        unsafe { llvm_sys::comdat::LLVMSetComdat(self.0, std::ptr::null_mut()) };
+        self.remove_comdat();
     }
 
     /// Replaces a function's body with that of `donor`, which has the same type and loses it.
@@ -111,16 +94,6 @@ impl Value {
         donor.clear_body();
         // SAFETY: as above.
         unsafe { LLVMSetSubprogram(self.0, subprogram) };
-    }
-
-    /// A copy in `unit` of a function declaration or constant that a pass added to another module.
-    pub fn redeclare(self, unit: Unit) -> Value {
-        if self.is_variable() {
-            let copy = unit.variable(Value(api!(LLVMGetInitializer(self.0))), true);
-            copy.set_alignment(self.alignment());
-            return copy;
-        }
-        unit.declare(&self.name(), self.value_type())
     }
 }
 

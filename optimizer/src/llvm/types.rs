@@ -7,7 +7,6 @@ use llvm_sys::LLVMTypeKind as Kind;
 use llvm_sys::prelude::*;
 use llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout, LLVMOffsetOfElement};
 use std::ffi::CString;
-use std::iter::successors;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ty(pub(super) LLVMTypeRef);
@@ -139,48 +138,6 @@ impl Unit {
     pub fn field_offset(self, ty: Ty, field: u32) -> i128 {
         // SAFETY: the module is live, and the type is a struct with that field.
         unsafe { LLVMOffsetOfElement(LLVMGetModuleDataLayout(self.0), ty.0, field) }.into()
-    }
-
-    pub fn functions(self) -> Vec<Value> {
-        successors(Value::new(api!(LLVMGetFirstFunction(self.0))), |one| Value::new(api!(LLVMGetNextFunction(one.0))))
-            .collect()
-    }
-
-    /// Functions, variables, aliases and indirect functions, in an order that a clone of the module repeats.
-    pub fn globals(self) -> Vec<Value> {
-        let variables =
-            successors(Value::new(api!(LLVMGetFirstGlobal(self.0))), |one| Value::new(api!(LLVMGetNextGlobal(one.0))));
-        let aliases = successors(Value::new(api!(LLVMGetFirstGlobalAlias(self.0))), |one| {
-            Value::new(api!(LLVMGetNextGlobalAlias(one.0)))
-        });
-        self.functions().into_iter().chain(variables).chain(aliases).collect()
-    }
-
-    pub fn function(self, name: &str) -> Option<Value> {
-        Value::new(api!(LLVMGetNamedFunctionWithLength(self.0, name.as_ptr().cast(), name.len())))
-    }
-
-    /// The function of that name, declared now if it is new.
-    pub fn declare(self, name: &str, ty: Ty) -> Value {
-        self.function(name).unwrap_or_else(|| self.define(name, ty))
-    }
-
-    /// A new function. LLVM makes the name unique.
-    pub fn define(self, name: &str, ty: Ty) -> Value {
-        Value(api!(LLVMAddFunction(self.0, c_string(name).as_ptr(), ty.0)))
-    }
-
-    /// A new private variable.
-    pub fn variable(self, initial: Value, constant: bool) -> Value {
-        let variable = Value(api!(LLVMAddGlobal(self.0, initial.ty().0, c"polyrustc.data".as_ptr())));
-        api!(LLVMSetInitializer(variable.0, initial.0));
-        api!(LLVMSetGlobalConstant(variable.0, constant.into()));
-        variable.set_linkage(super::Linkage::LLVMPrivateLinkage);
-        variable
-    }
-
-    pub fn c_string(self, text: &str) -> Value {
-        self.variable(Value(api!(LLVMConstStringInContext2(self.context(), text.as_ptr().cast(), text.len(), 0))), true)
     }
 }
 

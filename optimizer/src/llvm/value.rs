@@ -1,6 +1,6 @@
 //! Reading values, instructions, blocks and functions.
 
-use super::{Linkage, Opcode, Ty, Unit, api, text};
+use super::{Linkage, Opcode, Ty, Unit, api, bytes, owned_text, text};
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAtomicOrdering, LLVMAttributeFunctionIndex};
 use std::iter::successors;
@@ -33,11 +33,7 @@ impl Value {
     }
 
     pub fn print(self) -> String {
-        let message = api!(LLVMPrintValueToString(self.0));
-        // SAFETY: the message is a C string that is ours to free.
-        let printed = unsafe { std::ffi::CStr::from_ptr(message) }.to_string_lossy().into_owned();
-        api!(LLVMDisposeMessage(message));
-        printed
+        owned_text(api!(LLVMPrintValueToString(self.0)))
     }
 
     pub fn opcode(self) -> Option<Opcode> {
@@ -52,16 +48,15 @@ impl Value {
         !api!(LLVMIsAArgument(self.0)).is_null()
     }
 
-    pub fn is_function(self) -> bool {
-        !api!(LLVMIsAFunction(self.0)).is_null()
+    /// Symbols are constants too.
+    pub fn is_constant(self) -> bool {
+        api!(LLVMIsConstant(self.0)) != 0
     }
 
-    pub fn is_variable(self) -> bool {
-        !api!(LLVMIsAGlobalVariable(self.0)).is_null()
-    }
-
-    pub fn is_constant_variable(self) -> bool {
-        self.is_variable() && api!(LLVMIsGlobalConstant(self.0)) != 0
+    /// The contents of a constant array of bytes.
+    pub fn bytes(self) -> Option<Vec<u8>> {
+        Value::new(api!(LLVMIsAConstantDataArray(self.0)))
+            .map(|_| bytes(|length| api!(LLVMGetAsString(self.0, length))))
     }
 
     pub fn is_undefined(self) -> bool {
@@ -85,6 +80,7 @@ impl Value {
         Value(api!(LLVMGetOperand(self.0, at as u32)))
     }
 
+    /// Those of an instruction or a constant. A variable has its initializer, and an alias what it stands for.
     pub fn operands(self) -> Vec<Value> {
         (0..api!(LLVMGetNumOperands(self.0)) as usize).map(|at| self.operand(at)).collect()
     }
@@ -105,13 +101,30 @@ impl Value {
         (0..api!(LLVMCountIncoming(self.0))).map(pair).collect()
     }
 
+    /// A phi's value for one of its block's predecessors.
+    pub fn coming_from(self, predecessor: Block) -> Value {
+        self.incoming().into_iter().find(|(_, from)| *from == predecessor).expect("a predecessor").0
+    }
+
     pub fn is_call(self) -> bool {
         self.is(Opcode::LLVMCall) || self.is(Opcode::LLVMInvoke)
     }
 
+    /// The function, pointer or inline assembly that an instruction calls.
+    pub fn called(self) -> Option<Value> {
+        let calls = matches!(self.opcode()?, Opcode::LLVMCall | Opcode::LLVMInvoke | Opcode::LLVMCallBr);
+        calls.then(|| Value(api!(LLVMGetCalledValue(self.0))))
+    }
+
     /// The function that a direct call calls.
     pub fn callee(self) -> Option<Value> {
-        self.is_call().then(|| Value(api!(LLVMGetCalledValue(self.0)))).filter(|callee| callee.is_function())
+        self.called().filter(|callee| callee.is_function())
+    }
+
+    /// The text of the `asm!` that an instruction runs.
+    pub fn assembly(self) -> Option<String> {
+        let code = Value::new(api!(LLVMIsAInlineAsm(self.called()?.0)))?;
+        Some(text(|length| api!(LLVMGetInlineAsmAsmString(code.0, length))))
     }
 
     pub fn arguments(self) -> Vec<Value> {
@@ -183,22 +196,6 @@ impl Value {
     pub fn extracted_field(self) -> u32 {
         // SAFETY: an `extractvalue` has at least one index.
         unsafe { *api!(LLVMGetIndices(self.0)) }
-    }
-
-    pub fn value_type(self) -> Ty {
-        Ty(api!(LLVMGlobalGetValueType(self.0)))
-    }
-
-    pub fn linkage(self) -> Linkage {
-        api!(LLVMGetLinkage(self.0))
-    }
-
-    pub fn is_local(self) -> bool {
-        matches!(self.linkage(), Linkage::LLVMInternalLinkage | Linkage::LLVMPrivateLinkage)
-    }
-
-    pub fn is_declaration(self) -> bool {
-        api!(LLVMIsDeclaration(self.0)) != 0
     }
 
     pub fn parameters(self) -> Vec<Value> {

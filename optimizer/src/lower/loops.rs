@@ -145,7 +145,7 @@ impl Lowering<'_> {
 
     /// The greatest value over a set and all values of its loop variables, and at least 1.
     pub fn greatest(&mut self, set: &Set, value: &Poly) -> Poly {
-        let Some(greatest) = set.extreme(Extreme::Greatest, value, Var::is_invariant, &Set::universe()) else {
+        let Some(greatest) = set.extreme(Extreme::Greatest, value, Var::is_invariant) else {
             assert!(set.is_empty(), "{value:?} is not bounded over {set:?}");
             return 1.into();
         };

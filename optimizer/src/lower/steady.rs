@@ -6,6 +6,7 @@ use crate::algebra::{Cond, Poly, Term, Var};
 use crate::isl::Set;
 use crate::model::Expr;
 use crate::schedule::{Header, Step};
+use crate::target::NEAR;
 use itertools::Itertools;
 
 impl Lowering<'_> {
@@ -82,7 +83,7 @@ impl Lowering<'_> {
                 let is_near = address
                     .stride(across)
                     .and_then(|stride| stride.as_constant())
-                    .is_some_and(|bytes| bytes.abs() <= 4 * touch.access.ty.bytes());
+                    .is_some_and(|bytes| bytes.abs() <= NEAR * touch.access.ty.bytes());
                 !is_near && !self.has_borders(scope) && address.mentions(&|var| var != across && part.is_free(var))
             })
     }

@@ -126,9 +126,8 @@ impl Lowering<'_> {
                 },
             );
             let taken = Set::union(taken);
-            let first = taken
-                .extreme(Extreme::Least, &value.into(), |var| var != value, &Set::universe())
-                .expect("every loop is bounded");
+            let first =
+                taken.extreme(Extreme::Least, &value.into(), |var| var != value).expect("every loop is bounded");
             let extent = self.greatest(&taken, &(Poly::from(value) - &first + 1));
             // An odd number of lines to a row spreads a column over all cache sets.
             let lines = extent.quotient_up(&row_multiple.into()).quotient(&2.into()) * 2 + 1;

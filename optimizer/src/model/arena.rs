@@ -25,6 +25,12 @@ impl<T> Default for Arena<T> {
     }
 }
 
+impl<T: PartialEq> PartialEq for Arena<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.nodes == other.nodes
+    }
+}
+
 impl<T> std::ops::Deref for Arena<T> {
     type Target = [T];
     fn deref(&self) -> &[T] {

@@ -19,7 +19,7 @@ pub fn expansions(model: &Model, dependences: &[Dependence]) -> Option<(Model, V
     let mut copies: Vec<(StatementId, Statement)> = Vec::new();
     for (array, loops) in &chosen {
         let ty = model.touches(users(*array).next()?).iter().find(|touch| touch.access.array == *array)?.access.ty;
-        expanded.arrays.push(Array {
+        expanded.frame.arrays.push(Array {
             name: format!("{}_expanded", model.arrays[*array].name),
             temporary: Some(ty),
             undo: Vec::new(),
@@ -43,8 +43,11 @@ pub fn expansions(model: &Model, dependences: &[Dependence]) -> Option<(Model, V
                     .domain
                     .and(&model.context)
                     .minus(&Set::union(overwritten.map(|one| one.relation.exists(|var| matches!(var, Var::Sink(_))))));
-                let value =
-                    expanded.exprs.intern(Expr::Read { access: rename(target), valid: Cond::TRUE, enabled: None });
+                let value = expanded.frame.exprs.intern(Expr::Read {
+                    access: rename(target),
+                    valid: Cond::TRUE,
+                    enabled: None,
+                });
                 copies.extend(
                     (!last.is_empty())
                         .then(|| (id, Statement { domain: last.gist(&model.context), value, ..old.clone() })),

@@ -27,21 +27,36 @@ pub const INDEX_LIMIT: i128 = 1 << 40;
 
 #[derive(Clone)]
 pub struct Model {
-    pub params: Vec<Param>,
-    pub arrays: Vec<Array>,
-    pub exprs: Arena<Expr>,
+    pub frame: Frame,
     /// In the order of the text. Instances run in the order of the loops they share, and then in this one.
     pub statements: Vec<Statement>,
-    /// What must succeed, in this order, for the model to describe the nest.
-    pub guard: Vec<Guard>,
     /// What the guard establishes about the parameters of the domains.
     pub context: Set,
     /// The number of iterations of each loop, where that is invariant.
     pub trips: Vec<Option<Poly>>,
+    /// Whether the original finds rows and columns by division, which keeps LLVM from vectorizing it.
+    pub source_divides: bool,
+}
+
+/// What generated code needs of a model besides its loops. It holds nothing of isl's, and so may leave its thread.
+#[derive(Clone)]
+pub struct Frame {
+    pub params: Vec<Param>,
+    pub arrays: Vec<Array>,
+    pub exprs: Arena<Expr>,
+    /// What must succeed, in this order, for the model to describe the nest.
+    pub guard: Vec<Guard>,
     /// The values that outlive the nest. The caller passes a pointer to 16 bytes for each, as the last input.
     pub outputs: Vec<Type>,
     /// Whether float reductions may be reordered, and products fused into sums.
     pub fast_floats: bool,
+}
+
+impl std::ops::Deref for Model {
+    type Target = Frame;
+    fn deref(&self) -> &Frame {
+        &self.frame
+    }
 }
 
 #[derive(Clone)]
@@ -315,8 +330,7 @@ impl Model {
     /// The loops along which a value may change.
     pub fn varies_with(&self, expr: ExprId) -> BTreeSet<LoopId> {
         let nodes = self.exprs.reachable(&[expr], &|_| false);
-        let vars = nodes.into_iter().flat_map(|node| self.exprs[node].polys()).flat_map(Poly::vars);
-        vars.filter_map(|var| if let Var::Counter(id) = var { Some(id) } else { None }).collect()
+        nodes.into_iter().flat_map(|node| self.exprs[node].polys()).flat_map(Poly::counters).collect()
     }
 
     /// Changes a statement's accesses, given each one's `Touch::read`. Returns each old node's new number.
@@ -329,7 +343,7 @@ impl Model {
         for node in self.nodes(id) {
             let changed = self.exprs[node]
                 .map(&mut |operand| new[&operand], &Poly::clone, &Cond::clone, &|access| change(Some(node), access));
-            new.insert(node, self.exprs.intern(changed));
+            new.insert(node, self.frame.exprs.intern(changed));
         }
         let statement = &mut self.statements[id];
         statement.target = statement.target.as_ref().map(|target| change(None, target));

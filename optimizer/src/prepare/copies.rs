@@ -23,21 +23,20 @@ pub struct Copies<'ctx> {
 
 impl<'ctx> Copies<'ctx> {
     pub fn new(home: &Module<'ctx>, selection: &Selection) -> Copies<'ctx> {
-        // SAFETY: the clone is a new module that we own. `Module::clone` would verify the whole crate first.
-        let module = unsafe { Module::new(llvm_sys::core::LLVMCloneModule(home.as_mut_ptr())) };
-        let home = Unit::of(home);
         let callees: HashSet<Value> = selection.inlined.iter().filter_map(|call| call.callee()).collect();
         let candidates: HashSet<Value> = selection.candidates.iter().copied().collect();
+        let is_needed = |function: Value| candidates.contains(&function) || callees.contains(&function);
+        let (module, home) = (llvm::copy_with_bodies(home, is_needed), Unit::of(home));
         let (mut originals, mut functions) = (HashMap::new(), Vec::new());
-        for (at, (original, copy)) in home.globals().into_iter().zip(Unit::of(&module).globals()).enumerate() {
+        for (at, (original, copy)) in home.symbols().into_iter().zip(Unit::of(&module).symbols()).enumerate() {
             if copy.name().is_empty() {
                 copy.rename(&format!("polyrustc.unnamed.{at}"));
             }
             originals.insert(copy.name(), original);
-            if !copy.is_function() || copy.is_declaration() {
+            if !original.is_function() || original.is_declaration() {
                 continue;
             }
-            if !candidates.contains(&original) && !callees.contains(&original) {
+            if !is_needed(original) {
                 copy.undefine();
                 continue;
             }
@@ -58,16 +57,20 @@ impl<'ctx> Copies<'ctx> {
         Unit::of(&self.module)
     }
 
-    pub fn canonicalize(&self, position: Position, machine: &TargetMachine) -> Result<(), String> {
+    pub fn canonicalize(&self, position: Position, machine: &TargetMachine) -> Result<(), llvm::Failure> {
         // Branches stay branches until an iterator's `Option` has been threaded through to the loop that tests it.
         let tidy = format!("sroa,early-cse,simplifycfg<no-speculate-blocks;bonus-inst-threshold=0>,{COMBINE}");
-        llvm::run_passes(&self.module, &format!("inferattrs,function(lower-expect,{tidy}),always-inline"), machine)?;
+        llvm::run_passes(
+            &self.module,
+            &format!("inferattrs,function(lower-expect,{tidy}),always-inline"),
+            Some(machine),
+        )?;
         let copies: HashSet<Value> = self.functions.iter().map(|(_, copy)| *copy).collect();
         let inlined = self.unit().functions().into_iter().filter(|one| !one.is_declaration() && !copies.contains(one));
         inlined.for_each(Value::undefine);
 
         let thread = format!("{tidy},jump-threading,correlated-propagation,{tidy}");
-        llvm::run_passes(&self.module, &format!("function({thread})"), machine)?;
+        llvm::run_passes(&self.module, &format!("function({thread})"), Some(machine))?;
         self.functions.iter().for_each(|(_, copy)| super::latches::merge(self.unit(), *copy));
         let round = format!("simplifycfg,{COMBINE},loop(loop-rotate),simplifycfg,{COMBINE},{UNROLL}");
         let early = format!("{round},{thread},{round},{thread},early-cse<memssa>,adce,simplifycfg,{COMBINE}");
@@ -81,24 +84,25 @@ impl<'ctx> Copies<'ctx> {
                 format!("{loop_passes},sroa,gvn,sccp,bdce,{COMBINE},jump-threading,adce,dse,loop-mssa(licm),")
             }
         };
-        llvm::run_passes(&self.module, &format!("function({early},{later}simplifycfg,loop-simplify,lcssa)"), machine)
+        llvm::run_passes(
+            &self.module,
+            &format!("function({early},{later}simplifycfg,loop-simplify,lcssa)"),
+            Some(machine),
+        )
     }
 
     /// Moves the bodies of the changed copies into the user's module.
-    pub fn put_back(self, changed: &[Value]) {
-        if changed.is_empty() {
-            return;
-        }
+    pub fn put_back(self, changed: &HashSet<Value>) {
         let unit = self.unit();
         self.functions
             .iter()
             .filter(|(_, copy)| changed.contains(copy))
             .for_each(|(original, copy)| original.take_body(*copy));
         self.functions.iter().for_each(|(_, copy)| copy.clear_body());
-        for global in unit.globals().into_iter().filter(|global| !global.users().is_empty()) {
+        for global in unit.symbols().into_iter().filter(|global| !global.users().is_empty()) {
             let original = self.originals.get(&global.name()).copied();
             global.replace_with(original.unwrap_or_else(|| global.redeclare(self.home)));
         }
-        llvm::adopt_compile_units(self.home, unit);
+        self.home.adopt_compile_units(unit);
     }
 }

@@ -2,9 +2,10 @@
 
 mod copies;
 mod flow;
+mod inlining;
 mod latches;
 mod select;
 
 pub use copies::Copies;
 pub use flow::{Flow, NaturalLoop};
-pub use select::{obstacle, select};
+pub use select::{Hopeless, obstacle, select};

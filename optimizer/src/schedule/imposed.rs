@@ -16,16 +16,16 @@ type Bound = BTreeMap<StatementId, Vec<LoopId>>;
 
 /// One loop for each dimension that varies, and a sequence for each that is constant.
 pub fn literal(model: &Model, order: &Order) -> Plan {
-    dimension(model, order, (0..order.len()).map(|id| (id, Vec::new())).collect(), 0)
+    dimension(model, [order, &written_order(model)], (0..order.len()).map(|id| (id, Vec::new())).collect(), 0)
 }
 
-fn dimension(model: &Model, order: &Order, mut bound: Bound, at: usize) -> Plan {
+/// The second order breaks the ties of the first.
+fn dimension(model: &Model, orders @ [order, ties]: [&Order; 2], mut bound: Bound, at: usize) -> Plan {
     let is_whole = |(id, loops): (&StatementId, &Vec<LoopId>)| loops.len() == model.statements[*id].loops.len();
     let written = at.checked_sub(order[0].len());
     if written.is_some() && bound.len() == 1 && bound.iter().all(is_whole) {
         return Plan::Run(Run { statements: bound.into_keys().collect(), independent: false, limits: Rc::default() });
     }
-    let ties = written_order(model);
     let positions: BTreeMap<StatementId, Poly> = bound
         .keys()
         .map(|id| (*id, written.map_or_else(|| order[*id][at].clone(), |at| ties[*id][at].clone())))
@@ -38,14 +38,14 @@ fn dimension(model: &Model, order: &Order, mut bound: Bound, at: usize) -> Plan 
             .sorted()
             .map(|(_, group)| Bound::from_iter(group));
         return Plan::sequence(
-            groups.map(|group| (group.keys().copied().collect(), dimension(model, order, group, at + 1))).collect(),
+            groups.map(|group| (group.keys().copied().collect(), dimension(model, orders, group, at + 1))).collect(),
         );
     }
     let header = Header { var: Var::Step(at), positions, step: Step::Single, sharing: Sharing::Serial };
     for (id, loops) in &mut bound {
         loops.extend(header.axis(*id, |one| !loops.contains(&one)));
     }
-    dimension(model, order, bound, at + 1).within([header])
+    dimension(model, orders, bound, at + 1).within([header])
 }
 
 /// Alternates each statement's rank among its neighbours with its counters.

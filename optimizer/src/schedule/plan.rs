@@ -133,12 +133,7 @@ impl Header {
     /// The loop that a statement moves along here: the innermost in its position that `is_free`.
     pub fn axis(&self, statement: StatementId, is_free: impl Fn(LoopId) -> bool) -> Option<LoopId> {
         let position = &self.positions[&statement];
-        let counters = position
-            .vars()
-            .into_iter()
-            .rev()
-            .filter_map(|var| if let Var::Counter(id) = var { Some(id) } else { None });
-        counters.filter(|id| is_free(*id)).find(|id| {
+        position.counters().rev().filter(|id| is_free(*id)).find(|id| {
             position
                 .stride(Var::Counter(*id))
                 .and_then(|stride| stride.as_constant())

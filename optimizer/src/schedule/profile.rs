@@ -2,6 +2,7 @@
 
 use crate::algebra::{LoopId, Monomial, Poly, Term, Var};
 use crate::model::{ArrayId, Binary, Expr, ExprId, Model, Op, StatementId, Touch};
+use crate::target::NEAR;
 use itertools::Itertools;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -49,11 +50,7 @@ impl AccessProfile {
         for (monomial, coefficient) in address.varying_part().terms() {
             let (stride, varying): (Monomial, Monomial) = monomial.iter().cloned().partition(Term::is_invariant);
             let plain = matches!(varying[..], [Term::Var(_) | Term::Quotient(..)]);
-            for id in Poly::product(varying.clone(), 1)
-                .vars()
-                .into_iter()
-                .filter_map(|var| if let Var::Counter(id) = var { Some(id) } else { None })
-            {
+            for id in Poly::product(varying.clone(), 1).counters() {
                 let key = if temporary {
                     (vec![Term::Var(Var::Counter(id))], 1)
                 } else {
@@ -69,8 +66,11 @@ impl AccessProfile {
         let mut strides = BTreeMap::new();
         for (step, id) in dimensions.iter().flat_map(|(step, loops)| loops.iter().map(move |id| (step, *id))) {
             // A temporary is laid out to suit its vectors.
-            let near =
-                if temporary { Some(1.0) } else { step.map(|step| step / bytes).filter(|elements| *elements <= 4.0) };
+            let near = if temporary {
+                Some(1.0)
+            } else {
+                step.map(|step| step / bytes).filter(|elements| *elements <= NEAR as f64)
+            };
             strides.insert(id, near.filter(|_| !strides.contains_key(&id)).map_or(Stride::Far, Stride::Near));
         }
         let next = strides.keys().map(|id| (*id, address.with(Var::Counter(*id), &(id.counter() + 1)))).collect();

@@ -147,7 +147,7 @@ impl<'a> Planner<'a> {
             task.edges.iter().filter(|edge| edge.moves_along(id)).map(|edge| task.relation(edge)).collect_vec();
         let is_outer = |var: Var| !matches!(var, Var::Sink(_)) && var != Var::Counter(id);
         let ends = [id.counter(), Var::Sink(id).into()];
-        let pinned = |end: &Poly| carried[0].extreme(Extreme::Least, end, is_outer, &Set::universe());
+        let pinned = |end: &Poly| carried[0].extreme(Extreme::Least, end, is_outer);
         let pivot = ends.iter().filter(|_| !carried.is_empty()).filter_map(pinned).find(|pivot| {
             let moves_with_outer = !pivot.is_invariant() && pivot.subterms().len() == pivot.vars().len();
             moves_with_outer
@@ -183,7 +183,8 @@ impl<'a> Planner<'a> {
                 .iter()
                 .all(|statement| self.costs.profiles[*statement].suits_llvm(id, &self.costs.written));
             let lanes = self.costs.lanes(&inner.statements, id, self.target.baseline_bytes);
-            (independent && simple).then(|| self.along(inner, id, Step::Vector { lanes, units: 1, origin: None }))
+            (independent && simple && !self.model.source_divides)
+                .then(|| self.along(inner, id, Step::Vector { lanes, units: 1, origin: None }))
         })
     }
 }

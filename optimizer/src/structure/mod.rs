@@ -4,13 +4,17 @@
 //! iteration is acyclic, so branches turn into predicates and phis into selects.
 
 mod cells;
+mod grid;
 mod region;
+mod resumption;
 mod tree;
 mod values;
 mod walk;
 
 pub use cells::Cell;
+pub use grid::Grid;
 pub use region::Region;
+pub use resumption::Resumption;
 pub use tree::*;
 
 use crate::llvm::{Block, Unit, Value};
@@ -28,18 +32,25 @@ pub struct Site {
     pub outputs: Vec<Sink>,
     /// Lifetime markers that would not cover a call placed before the nest.
     pub markers: Vec<Value>,
+    pub resumption: Option<Resumption>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Source {
     Value(Value),
     Cell(Cell),
+    /// What a phi of the header starts or resumes with.
+    Resumed(Value),
 }
 
 #[derive(Clone, Copy)]
 pub enum Sink {
     Phi(Value),
     Cell(Cell),
+    /// A phi of the header, for the original loop to go on from.
+    Resumed(Value),
+    /// Whether it has to go on.
+    Unfinished,
 }
 
 pub fn read(unit: Unit, flow: &Flow, outermost: usize) -> Result<(Tree, Site), Refusal> {

@@ -1,7 +1,7 @@
 //! A nest as predicated loops over one graph of pure values. Holds nothing of LLVM's.
 
 use crate::algebra::LoopId;
-use crate::model::{Arena, Binary, Op, Origin, Type};
+use crate::model::{Arena, Binary, Cast, Op, Origin, Relation, Sign, Type};
 use crate::refusal::Refusal;
 use crate::report::Location;
 
@@ -21,7 +21,7 @@ pub enum Node {
     Final(LoopId, NodeId),
 }
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub struct Tree {
     pub nodes: Arena<Node>,
     /// The innermost loop in which each node may vary.
@@ -36,8 +36,11 @@ pub struct Tree {
     pub outputs: Vec<NodeId>,
     /// Memory that the caller reads before the nest and writes after it: an address and a type.
     pub cells: Vec<(NodeId, Type)>,
+    /// Whether the source finds rows and columns by division, where the tree has two loops.
+    pub divides: bool,
 }
 
+#[derive(PartialEq)]
 pub struct Input {
     pub ty: Type,
     pub name: String,
@@ -46,7 +49,7 @@ pub struct Input {
     pub field: i128,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Loop {
     pub parent: Option<LoopId>,
     pub when: Predicate,
@@ -56,6 +59,8 @@ pub struct Loop {
     pub repeats: NodeId,
     pub start: Position,
     pub end: Position,
+    /// Whether it stands for a `memcpy` or a `memset`.
+    pub is_bulk: bool,
     pub location: Option<Location>,
 }
 
@@ -63,6 +68,7 @@ pub struct Loop {
 pub type Position = usize;
 
 /// A phi at a loop's header.
+#[derive(PartialEq)]
 pub struct Carried {
     pub owner: LoopId,
     pub ty: Type,
@@ -73,7 +79,7 @@ pub struct Carried {
 }
 
 /// Where and when an effect happens.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Point {
     pub owner: LoopId,
     pub when: Predicate,
@@ -83,6 +89,7 @@ pub struct Point {
     pub location: Option<Location>,
 }
 
+#[derive(PartialEq)]
 pub struct Memory {
     pub at: Point,
     pub address: NodeId,
@@ -94,13 +101,14 @@ pub struct Memory {
     pub untyped: bool,
 }
 
+#[derive(PartialEq)]
 pub struct Check {
     pub at: Point,
     pub holds: NodeId,
     pub otherwise: Exit,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum Exit {
     Panic,
     /// A `return`, or a `break` out of several loops.
@@ -149,8 +157,23 @@ impl Tree {
         (0..self.carried.len()).filter(move |id| self.carried[*id].owner == owner)
     }
 
+    /// Whether every innermost loop is a `memcpy` or a `memset`.
+    pub fn only_moves_rows(&self) -> bool {
+        let is_innermost = |id: &usize| self.loops.iter().all(|other| other.parent != Some(LoopId(*id)));
+        (0..self.loops.len()).filter(is_innermost).all(|id| self.loops[id].is_bulk)
+    }
+
+    pub fn has_rare_path(&self) -> bool {
+        self.checks.iter().any(|check| matches!(check.otherwise, Exit::Obstacle(_)))
+    }
+
     pub fn accesses(&self) -> impl Iterator<Item = &Memory> {
         self.loads.iter().chain(self.stores.iter().map(|(memory, _)| memory))
+    }
+
+    /// A node's value once some loops, innermost first, are over.
+    pub fn after(&mut self, loops: &[LoopId], node: NodeId) -> NodeId {
+        loops.iter().fold(node, |node, id| self.add(Node::Final(*id, node)))
     }
 
     pub fn constant(&mut self, ty: Type, value: i128) -> NodeId {
@@ -194,6 +217,14 @@ impl Tree {
         tests.iter().rev().fold(no, |rest, test| self.select(*test, yes, rest))
     }
 
+    /// Whether `way` was taken, given that it or one of `others` was. Its later tests often only rule out an exit.
+    pub fn telling_apart(&mut self, way: &[NodeId], others: &[&[NodeId]]) -> NodeId {
+        let opposites: Vec<NodeId> = way.iter().map(|test| self.not(*test)).collect();
+        let needed =
+            |other: &&[NodeId]| opposites.iter().position(|test| other.contains(test)).map_or(way.len(), |at| at + 1);
+        self.all(&way[..others.iter().map(needed).max().unwrap_or(0)])
+    }
+
     /// Splits `a && b`, and the negation of `a || b`, into its parts.
     pub fn conjuncts(&mut self, test: NodeId) -> Predicate {
         let inverse = self.not(test);
@@ -205,6 +236,20 @@ impl Tree {
             }
             _ => vec![test],
         }
+    }
+
+    /// `[a, b]`, if a node is `a / b + (a % b != 0)`.
+    pub fn rounded_up_quotient(&self, node: NodeId) -> Option<[NodeId; 2]> {
+        let operands = |node: NodeId, wanted: Op| match &self.nodes[node] {
+            Node::Apply(op, _, operands) if *op == wanted => Some(&operands[..]),
+            _ => None,
+        };
+        let sum = operands(node, Op::ADD)?;
+        let divided = operands(sum[0], Op::Binary(Binary::Div(Sign::Unsigned)))?;
+        let inexact = operands(sum[1], Op::Cast(Cast::Extend(Sign::Unsigned)))?[0];
+        let Node::Apply(Op::Compare(Relation::NotEqual, _), _, compared) = &self.nodes[inexact] else { return None };
+        let is_remainder = operands(compared[0], Op::Binary(Binary::Rem(Sign::Unsigned)))? == divided;
+        (is_remainder && matches!(self.nodes[compared[1]], Node::Constant(_, 0))).then(|| [divided[0], divided[1]])
     }
 
     fn connective(&self, test: NodeId) -> Option<(Binary, [NodeId; 2])> {

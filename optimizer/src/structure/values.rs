@@ -83,7 +83,7 @@ impl Walk<'_> {
         is_hoistable(self, source, OUTSIDE_DEPTH / 2).then_some(source)
     }
 
-    fn input(&mut self, source: Source, input: Input) -> NodeId {
+    pub fn input(&mut self, source: Source, input: Input) -> NodeId {
         self.sources.push(source);
         self.tree.inputs.push(input);
         self.tree.add(Node::Input(self.sources.len() - 1))
@@ -209,6 +209,7 @@ impl Walk<'_> {
         before.when.push(below_length(self, zero));
         let inside = self.open_loop(Some(state.owner), &before);
         self.tree.loops[inside.owner.0].location = call.location();
+        self.tree.loops[inside.owner.0].is_bulk = true;
         let (carried, offset) = self.carry(inside.owner, zero);
         self.copy_element(call, &inside, offset, size);
         let next = self.tree.apply(Op::ADD, Type::INDEX, &[offset, step]);

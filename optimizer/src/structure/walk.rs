@@ -27,7 +27,7 @@ pub struct State {
     pub checks: Vec<usize>,
     pub cells: Vec<NodeId>,
     /// The blocks of this iteration that were passed on every way here.
-    dominators: Vec<usize>,
+    pub dominators: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -35,8 +35,8 @@ struct Edge {
     from: usize,
     to: usize,
     state: State,
-    /// The loop that the edge leaves, if any.
-    leaves: Option<LoopId>,
+    /// The loops that the edge leaves, innermost first.
+    leaves: Vec<LoopId>,
 }
 
 impl<'a> Walk<'a> {
@@ -73,6 +73,7 @@ impl<'a> Walk<'a> {
             self.tree.cells.push((address, cell.ty));
             outputs.push(Sink::Cell(cell));
         }
+        let resumption = self.resumption(&exits.iter().map(|edge| edge.from).collect::<Vec<_>>(), &mut outputs);
         let is_marker = |user: &Value| user.calls_intrinsic("lifetime.start") || user.calls_intrinsic("lifetime.end");
         let values = self
             .sources
@@ -83,7 +84,7 @@ impl<'a> Walk<'a> {
         let markers = markers.filter(|markers| markers.iter().any(|marker| region.holds(*marker))).flatten().collect();
         let [preheader, header, exit] =
             [region.preheader, region.nest().header, region.exit].map(|block| flow.blocks[block]);
-        Ok((self.tree, Site { preheader, header, exit, inputs: self.sources, outputs, markers }))
+        Ok((self.tree, Site { preheader, header, exit, inputs: self.sources, outputs, markers, resumption }))
     }
 
     /// Opens a loop that runs where `before` holds, and gives the state at the start of an iteration.
@@ -117,24 +118,23 @@ impl<'a> Walk<'a> {
         let found = &flow.loops[natural];
         let (preheader, _) = entry(flow, found)?;
         let mut start = self.open_loop(parent, before);
-        let id = start.owner;
-        self.tree.loops[id.0].location = flow.location(natural);
+        self.tree.loops[start.owner.0].location = flow.location(natural);
         if let [.., guard, _] = before.dominators[..] {
-            self.tree.loops[id.0].around = self.states[&guard].when.clone();
+            self.tree.loops[start.owner.0].around = self.states[&guard].when.clone();
         }
-        let mut phis = Vec::new();
-        for phi in flow.blocks[found.header].phis() {
-            let initial = self.node(self.incoming(phi, preheader));
-            let (carried, node) = self.carry(id, initial);
-            self.nodes.insert(phi, node);
-            phis.push((phi, carried));
+        let phis = flow.blocks[found.header].phis();
+        let cells: Vec<usize> = (0..self.cells.len()).filter(|at| self.is_written_in(found, *at)).collect();
+        let mut initial: Vec<NodeId> = phis.iter().map(|phi| self.node(self.incoming(*phi, preheader))).collect();
+        initial.extend(cells.iter().map(|at| start.cells[*at]));
+        let rows = Grid::of(region.unit, flow, natural).map(|grid| self.open_rows(grid, start.clone(), &mut initial));
+        if let Some(rows) = &rows {
+            start = self.open_loop(Some(rows.start.owner), &rows.start);
         }
-        let mut cells = Vec::new();
-        for at in (0..self.cells.len()).filter(|at| self.is_written_in(found, *at)).collect::<Vec<_>>() {
-            let (carried, node) = self.carry(id, start.cells[at]);
-            start.cells[at] = node;
-            cells.push((at, carried));
-        }
+        let id = start.owner;
+        let (carried, nodes): (Vec<usize>, Vec<NodeId>) = initial.iter().map(|value| self.carry(id, *value)).unzip();
+        self.nodes.extend(phis.iter().copied().zip(nodes.iter().copied()));
+        cells.iter().zip(&nodes[phis.len()..]).for_each(|(at, node)| start.cells[*at] = *node);
+        let column = rows.as_ref().map(|rows| self.number_columns(rows, id));
 
         let mut edges: BTreeMap<usize, Vec<Edge>> = BTreeMap::new();
         let (mut exits, mut back) = (Vec::new(), None);
@@ -159,26 +159,33 @@ impl<'a> Walk<'a> {
         }
 
         let back = back.filter(|_| !exits.is_empty()).ok_or(Reason::TripCount)?;
-        for (phi, carried) in phis {
-            let next = self.incoming(phi, back.from);
+        for (phi, &carried) in phis.iter().zip(&carried) {
+            let next = self.incoming(*phi, back.from);
             let computed =
                 next.block().and_then(|block| self.states.get(&flow.number(block)?)).filter(|state| state.owner == id);
             self.tree.carried[carried].when = computed.map(|state| state.when.clone()).unwrap_or_default();
             self.tree.carried[carried].next = self.node(next);
         }
-        for (at, carried) in cells {
+        for (at, &carried) in cells.into_iter().zip(&carried[phis.len()..]) {
             self.tree.carried[carried].next = back.state.cells[at];
             self.tree.carried[carried].when = self.states[&back.from].when.clone();
         }
         let repeats = self.tree.all(&back.state.when);
-        self.close_loop(id, repeats);
+        let leaves: Vec<LoopId> = [id].into_iter().chain(rows.as_ref().map(|rows| rows.start.owner)).collect();
+        match rows.zip(column) {
+            Some((rows, column)) => {
+                let next: Vec<NodeId> = carried.iter().map(|id| self.tree.carried[*id].next).collect();
+                self.close_rows(rows, column, &back.state, &next, repeats);
+            }
+            None => self.close_loop(id, repeats),
+        }
         let several = exits.len() > 1;
         let seen_outside = |edge: Edge| {
             let mut state = before.clone();
-            state.cells = edge.state.cells.iter().map(|value| self.tree.add(Node::Final(id, *value))).collect();
+            state.cells = edge.state.cells.iter().map(|value| self.tree.after(&leaves, *value)).collect();
             let taken = self.tree.all(&edge.state.when);
-            state.when.extend(several.then(|| self.tree.add(Node::Final(id, taken))));
-            Edge { state, leaves: Some(id), ..edge }
+            state.when.extend(several.then(|| self.tree.after(&leaves, taken)));
+            Edge { state, leaves: leaves.clone(), ..edge }
         };
         Ok(exits.into_iter().map(seen_outside).collect())
     }
@@ -211,7 +218,7 @@ impl<'a> Walk<'a> {
         let edge = |(to, taken)| {
             let mut state = state.clone();
             state.when.extend(if forks { self.tree.conjuncts(taken) } else { Vec::new() });
-            Edge { from: block, to, state, leaves: None }
+            Edge { from: block, to, state, leaves: Vec::new() }
         };
         kept.into_iter().map(edge).collect()
     }
@@ -272,7 +279,7 @@ impl<'a> Walk<'a> {
     }
 
     fn incoming(&self, phi: Value, from: usize) -> Value {
-        phi.incoming().into_iter().find(|(_, block)| *block == self.region.flow.blocks[from]).expect("a predecessor").0
+        phi.coming_from(self.region.flow.blocks[from])
     }
 
     fn merge_phi(&mut self, phi: Value, edges: &[Edge], shared: usize) -> NodeId {
@@ -280,7 +287,7 @@ impl<'a> Walk<'a> {
         self.merge(edges, shared, &mut |walk, edge| {
             let value = Some(walk.incoming(phi, edge.from)).filter(|value| all_undefined || !value.is_undefined())?;
             let node = walk.node(value);
-            Some(edge.leaves.map_or(node, |id| walk.tree.add(Node::Final(id, node))))
+            Some(walk.tree.after(&edge.leaves, node))
         })
     }
 
@@ -293,8 +300,9 @@ impl<'a> Walk<'a> {
     ) -> NodeId {
         let ways: Vec<(&Edge, NodeId)> = edges.iter().filter_map(|edge| Some((edge, value(self, edge)?))).collect();
         let (last, earlier) = ways.split_last().expect("a block has a predecessor");
-        earlier.iter().rev().fold(last.1, |otherwise, (edge, then)| {
-            let taken = self.tree.all(&edge.state.when[shared..]);
+        earlier.iter().enumerate().rev().fold(last.1, |otherwise, (at, (edge, then))| {
+            let others: Vec<&[NodeId]> = ways[at + 1..].iter().map(|(other, _)| &other.state.when[shared..]).collect();
+            let taken = self.tree.telling_apart(&edge.state.when[shared..], &others);
             self.tree.select(taken, *then, otherwise)
         })
     }

@@ -64,7 +64,28 @@ impl Generator {
     }
 
     pub(super) fn loops(&mut self, depth: usize, body: &mut dyn FnMut(&mut Self) -> Code) -> Code {
-        if depth == 0 { body(self) } else { self.any_loop(|this| this.loops(depth - 1, body)) }
+        match depth {
+            0 => body(self),
+            2.. if self.uses(Form::FlatIndex, 0.7) => self.flat_loop(|this| this.loops(depth - 2, body)),
+            _ => self.any_loop(|this| this.loops(depth - 1, body)),
+        }
+    }
+
+    /// Two loops written as one, whose last row may be short.
+    fn flat_loop(&mut self, body: impl FnOnce(&mut Self) -> Code) -> Code {
+        self.scoped(|this| {
+            let (at, extents) = (this.name("at"), [this.size(), this.size()]);
+            let [row, column] = extents.map(|extent| this.index_over(&Range::between(0, extent)));
+            let [height, width] = extents.map(grouped);
+            let (mut end, mut index) = (format!("{height} * {width}"), at.clone());
+            if this.chance(0.5) {
+                (end, index) = (this.as_usize(end), format!("({at} as {})", this.index_type));
+            }
+            let short = this.pick(&["", "", "", "", " / 3 * 2"]);
+            this.labels.clear();
+            let indices = format!("let ({row}, {column}) = ({index} / {width}, {index} % {width});");
+            Code::statement(format!("for {at} in 0..{end}{short} {{\n{indices}\n$0}}"), [body(this)])
+        })
     }
 
     /// Brings a new index into scope.
