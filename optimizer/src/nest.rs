@@ -1,17 +1,17 @@
 //! The stages that one nest goes through, in order. None of them sees LLVM.
 
-use crate::algebra::Cond;
 use crate::lower::{self, Program};
 use crate::model::{self, Dependence, Frame, Model, Type};
 use crate::refusal::{Reason, Refusal};
 use crate::report::{NestReport, Outcome};
-use crate::schedule::{self, Schedule};
+use crate::schedule::{self, Schedule, Threshold};
 use crate::settings::{Expand, Float, Optimize, Settings};
 use crate::structure::Tree;
 use crate::target::Target;
 use crate::timing::timed;
 use crate::transform::Error;
 use crate::{budget, exchange, lift};
+use std::collections::BTreeSet;
 
 // In isl's operations, of which about five million take a second.
 const LIFT_BUDGET: u64 = 1_200_000;
@@ -36,16 +36,17 @@ impl Request<'_> {
 
 pub struct Optimized {
     pub inputs: Vec<Type>,
+    pub escaping: BTreeSet<usize>,
     pub frame: Frame,
     pub versions: Vec<Version>,
     /// The size test for the caller.
-    pub worthwhile: Cond,
+    pub worthwhile: Threshold,
 }
 
 pub struct Version {
     pub target: Target,
     pub program: Program,
-    pub worthwhile: Cond,
+    pub worthwhile: Threshold,
 }
 
 pub enum Stop {
@@ -120,7 +121,7 @@ pub fn optimize(request: &Request, report: &mut NestReport) -> Result<Optimized,
     let (Analysed { model, dependences }, mut versions) = (nest, Vec::new());
     for (target, Schedule { plan, worthwhile, .. }) in targets.iter().zip(schedules) {
         let always = settings.optimize == Optimize::Force || edited.is_some();
-        let Some(worthwhile) = (if always { Some(Cond::TRUE) } else { worthwhile }) else { continue };
+        let Some(worthwhile) = (if always { Some(Threshold::default()) } else { worthwhile }) else { continue };
         let wrong = |problem| Stop::Failed(Error::Internal(format!("the schedule of {name} breaks {problem}")));
         stage(&name, "check", CHECK_BUDGET, || schedule::check(&model, &dependences, &plan))?.map_err(wrong)?;
         let program = stage(&name, "lower", LOWER_BUDGET, || lower::lower(&model, &plan))?;
@@ -143,12 +144,8 @@ pub fn optimize(request: &Request, report: &mut NestReport) -> Result<Optimized,
         *reported = steps;
     }
     let worthwhile = versions.first().ok_or(Reason::NoGain)?.worthwhile.clone();
-    Ok(Optimized {
-        inputs: tree.inputs.iter().map(|input| input.ty).collect(),
-        frame: model.frame,
-        versions,
-        worthwhile,
-    })
+    let inputs = tree.inputs.iter().map(|input| input.ty).collect();
+    Ok(Optimized { inputs, escaping: model.escaping_inputs(), frame: model.frame, versions, worthwhile })
 }
 
 fn analyse(name: &str, model: Model) -> Result<Analysed, Refusal> {

@@ -1,5 +1,6 @@
 //! Finds a module's nests, and puts a call to generated code in front of each one that gains from it.
 
+use crate::emit::SizeTest;
 use crate::family::{self, Verdict};
 use crate::llvm::{self, Unit, Value};
 use crate::model::Type;
@@ -95,7 +96,7 @@ fn entry_name(report: &NestReport) -> String {
 /// Writes each optimized nest's functions into `kernels`, and its call into the user's module.
 fn generate(copies: Copies, kernels: Unit, verdicts: &[Verdict], sites: &[Site], settings: &Settings) {
     let (unit, mut entries) = (copies.unit(), HashMap::new());
-    let mut calls = Vec::new();
+    let mut calls: HashMap<Value, Vec<_>> = HashMap::new();
     for Verdict { report, optimized } in verdicts {
         let Some((nest, site)) = optimized.as_ref().map(|(nest, site)| (nest, &sites[*site])) else { continue };
         let function = site.header.function();
@@ -103,14 +104,19 @@ fn generate(copies: Copies, kernels: Unit, verdicts: &[Verdict], sites: &[Site],
             *entries.entry(Arc::as_ptr(nest)).or_insert_with(|| outline(kernels, &entry_name(report), nest, function));
         let counter = settings.count.then(|| format!("polyrustc.{}.count", report.name));
         counter.iter().for_each(|symbol| emit::counter(kernels, symbol, &report.name, function));
-        calls.push((site, nest, entry, counter));
+        let test = SizeTest { site, frame: &nest.frame, worthwhile: &nest.worthwhile, counter };
+        calls.entry(function).or_default().push((test, declare(copies.home, entry, nest)));
     }
-    // Inner nests first, while the values that they take from outer ones are still the same.
-    for (site, nest, entry, counter) in calls.iter().rev() {
-        emit::install(unit, site, &nest.frame, entry.redeclare(unit), &nest.worthwhile, counter.as_deref());
+    let mut bodies = Vec::new();
+    for (original, copy) in &copies.functions {
+        let Some(calls) = calls.remove(copy) else { continue };
+        let (tests, entries): (Vec<_>, Vec<_>) = calls.into_iter().unzip();
+        bodies.push((emit::divert(*original, unit, &tests), *copy));
+        // Inner nests first, while the values that they take from outer ones are still the same.
+        tests.iter().zip(entries).rev().for_each(|(test, entry)| emit::install(unit, test, entry.redeclare(unit)));
+        tests.iter().flat_map(|test| &test.site.markers).unique().for_each(|marker| marker.erase_instruction());
     }
-    calls.iter().flat_map(|(site, ..)| &site.markers).unique().for_each(|marker| marker.erase_instruction());
-    copies.put_back(&calls.iter().map(|(site, ..)| site.header.function()).collect());
+    copies.put_back(&bodies);
 }
 
 /// Returns the function that the user's code calls. All are compiled as `like` is.
@@ -122,6 +128,19 @@ fn outline(kernels: Unit, name: &str, nest: &Optimized, like: Value) -> Value {
         (target.clone(), emit::kernel(kernels, &name, (ty, like), &nest.frame, target, program, worthwhile))
     };
     emit::entry(kernels, name, (ty, like), &nest.versions.iter().map(version).collect_vec())
+}
+
+/// What the user's module may know of an entry.
+fn declare(unit: Unit, entry: Value, nest: &Optimized) -> Value {
+    const ONLY_THE_ADDRESS: u64 = 0x33;
+    let declared = entry.redeclare(unit);
+    declared.add_attribute("nounwind");
+    for (at, parameter) in declared.parameters().into_iter().enumerate() {
+        if parameter.ty().scalar() == Some(Type::Pointer) && !nest.escaping.contains(&at) {
+            declared.add_attribute_at(at as u32 + 1, "captures", ONLY_THE_ADDRESS);
+        }
+    }
+    declared
 }
 
 fn clean_up(kernels: &Module, machine: &TargetMachine, cleanup: &Cleanup) -> Result<(), Error> {

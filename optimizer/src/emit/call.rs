@@ -1,9 +1,8 @@
 //! Puts the size test and the call in front of the original nest, which stays as the way to go when either says no.
 
-use super::Emitter;
-use crate::algebra::Cond;
+use super::{Emitter, SizeTest};
 use crate::llvm::{Block, Builder, Unit, Value};
-use crate::model::{Frame, Type};
+use crate::model::Type;
 use crate::structure::{Cell, Resumption, Sink, Site, Source};
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -11,7 +10,7 @@ use std::collections::HashMap;
 /// The room for each output.
 const SLOT: i128 = 16;
 
-pub fn install(unit: Unit, site: &Site, frame: &Frame, entry: Value, worthwhile: &Cond, counter: Option<&str>) {
+pub fn install(unit: Unit, SizeTest { site, frame, worthwhile, counter }: &SizeTest, entry: Value) {
     let jump = site.preheader.terminator();
     let builder = Builder::at_end(unit, site.preheader);
     builder.locate_like(jump);
@@ -30,17 +29,16 @@ pub fn install(unit: Unit, site: &Site, frame: &Frame, entry: Value, worthwhile:
     let inputs = site.inputs.iter().map(input).chain([results]).collect_vec();
 
     let mut emitter = Emitter::new(builder, frame, inputs);
-    for part in worthwhile.clone().conjuncts().iter().filter(|part| emitter.is_ready(part)).collect_vec() {
+    for part in worthwhile.tests().iter().filter(|part| emitter.is_ready(part)).collect_vec() {
         let large_enough = emitter.cond(part);
         // Only small calls can feel the cost of this test.
         emitter.builder.rarely_continue_if(large_enough, original);
     }
     let builder = &emitter.builder;
-    entry.add_attribute("nounwind");
     builder.continue_if(builder.call(entry, &emitter.inputs), original);
 
     let count = |fast: bool| {
-        counter.into_iter().for_each(|name| _ = builder.call_named(name, unit.void(), &[builder.boolean(fast)]))
+        counter.iter().for_each(|name| _ = builder.call_named(name, unit.void(), &[builder.boolean(fast)]))
     };
     count(true);
     let mut unfinished = None;

@@ -1,10 +1,11 @@
 //! The outlined function for one target: guard, scratch, loops. It returns whether it did the nest's work.
 
 use super::{Emitter, generated};
-use crate::algebra::{Cond, Poly, Var};
+use crate::algebra::{Poly, Var};
 use crate::llvm::{Builder, Ty, Unit, Value};
 use crate::lower::Program;
 use crate::model::{Frame, Span};
+use crate::schedule::Threshold;
 use crate::target::Target;
 use itertools::Itertools;
 
@@ -16,7 +17,7 @@ pub fn kernel(
     frame: &Frame,
     target: &Target,
     program: &Program,
-    worthwhile: &Cond,
+    worthwhile: &Threshold,
 ) -> Value {
     let function = generated(unit, name, ty, like);
     function.add_attribute("noinline");
@@ -33,7 +34,7 @@ pub fn kernel(
     Builder::at_end(unit, fail).ret(Some(emitter.builder.boolean(false)));
 
     emitter.overflow = Some(emitter.builder.boolean(false));
-    let untested = worthwhile.clone().conjuncts().into_iter().filter(|part| !emitter.is_ready(part)).collect();
+    let untested = worthwhile.tests().into_iter().filter(|part| !emitter.is_ready(part)).collect();
     emitter.guard(untested, fail);
     program.params().into_iter().for_each(|id| _ = emitter.param(id));
     let threads = emitter.thread_count(program);

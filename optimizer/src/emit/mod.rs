@@ -3,6 +3,7 @@
 mod call;
 mod counters;
 mod dispatch;
+mod entrance;
 mod guard;
 mod indices;
 mod kernel;
@@ -17,6 +18,7 @@ mod threads;
 pub use call::install;
 pub use counters::counter;
 pub use dispatch::entry;
+pub use entrance::{SizeTest, divert};
 pub use kernel::kernel;
 
 use crate::algebra::Var;

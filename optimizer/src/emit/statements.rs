@@ -5,7 +5,7 @@ use super::memory::Across;
 use crate::algebra::{Cond, Poly, Var};
 use crate::llvm::Value;
 use crate::lower::{Assignment, Effect, Lanes, Memory, Object, Place, Program};
-use crate::model::{Cast, Expr, ExprId, Op, Type};
+use crate::model::{Binary, Cast, Expr, ExprId, Op, Type};
 use crate::target::NEAR;
 use itertools::Itertools;
 use std::collections::HashMap;
@@ -42,6 +42,14 @@ impl Copy<'_> {
     fn memory(&self, memory: &Memory, kept: Option<Var>) -> Memory {
         Memory { address: memory.address.substitute(&|var| self.value_of(var, kept)), ..memory.clone() }
     }
+}
+
+/// A copy whose value has been computed, and whose effect has yet to be written.
+struct Pending<'a> {
+    copy: Copy<'a>,
+    assignment: &'a Assignment,
+    value: Value,
+    reached: Option<Value>,
 }
 
 /// The state of writing one step.
@@ -97,33 +105,34 @@ impl Emitter<'_> {
                     skipped
                 });
                 let value = step.value(&copy, assignment.value);
-                pending.push((copy, &assignment.effect, value, reached));
+                pending.push(Pending { copy, assignment, value, reached });
                 // With the stores out of their way, copies share the loads that they have in common.
-                if !stores_last {
-                    pending
-                        .drain(..)
-                        .for_each(|(copy, effect, value, reached)| step.commit(&copy, effect, value, reached));
+                if !stores_last && (skipped.is_some() || !is_conditional_store(assignment)) {
+                    step.commit_all(&mut pending);
                 }
                 skipped.into_iter().for_each(|skipped| step.emitter.builder.enter(skipped));
             }
+            if !stores_last {
+                step.commit_all(&mut pending);
+            }
             after.into_iter().for_each(|after| step.emitter.builder.enter(after));
         }
-        pending.into_iter().for_each(|(copy, effect, value, reached)| step.commit(&copy, effect, value, reached));
+        step.commit_all(&mut pending);
         self.mask = None;
         self.nesting.retain(|var| !matches!(var, Var::Lane(_)));
     }
 }
 
-/// Whether a condition on data guards slow work, which a branch should avoid when no lane needs it. A masked store to a
-/// page that is read-only or not yet written is very slow even when it stores nothing.
+fn is_conditional_store(assignment: &Assignment) -> bool {
+    assignment.enabled.is_some() && matches!(assignment.effect, Effect::Store(Place::Memory(_)))
+}
+
+/// Whether a condition on data guards slow work, which a branch should avoid when no lane needs it.
 fn is_worth_skipping(program: &Program, assignment: &Assignment) -> bool {
     assignment.enabled.is_some_and(|test| {
         let needed = program.exprs.reachable(&[test], &|_| false);
         let guarded = program.exprs.reachable(&[assignment.value], &|node| needed.contains(&node));
-        matches!(assignment.effect, Effect::Store(Place::Memory(_)))
-            || guarded
-                .difference(&needed)
-                .any(|node| matches!(&program.exprs[*node], Expr::Apply(op, ..) if op.is_slow()))
+        guarded.difference(&needed).any(|node| matches!(&program.exprs[*node], Expr::Apply(op, ..) if op.is_slow()))
     })
 }
 
@@ -142,6 +151,22 @@ impl Step<'_, '_, '_> {
         self.emitter.mask = self.test(&copy.cond(&assignment.mask));
         let enabled = assignment.enabled.map(|test| self.value(copy, test));
         self.all([self.emitter.mask, enabled])
+    }
+
+    /// A masked store to a page that is read-only or not yet written is very slow even when it stores nothing. So one
+    /// branch goes around each run of stores that depend on data: a branch for each would often be mispredicted.
+    fn commit_all(&mut self, pending: &mut Vec<Pending>) {
+        for (is_conditional, run) in &pending.drain(..).chunk_by(|one| is_conditional_store(one.assignment)) {
+            let (run, builder) = (run.collect_vec(), &self.emitter.builder);
+            let masks = run.iter().filter(|_| is_conditional).filter_map(|one| Some(builder.freeze(one.reached?)));
+            let after = masks.reduce(|a, b| builder.binary(Binary::Or, a, b)).map(|any| {
+                let after = builder.new_block();
+                builder.continue_if(builder.any_lane(any), after);
+                after
+            });
+            run.into_iter().for_each(|one| self.commit(&one.copy, &one.assignment.effect, one.value, one.reached));
+            after.into_iter().for_each(|after| self.emitter.builder.enter(after));
+        }
     }
 
     fn commit(&mut self, copy: &Copy, effect: &Effect, value: Value, reached: Option<Value>) {

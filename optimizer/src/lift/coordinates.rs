@@ -3,7 +3,7 @@
 //! Counting `for j in i + 1..n` from 0 would skew every access by `i`, and hide that `j` alone picks a column.
 
 use super::symbolic::Symbolic;
-use crate::algebra::{LoopId, Poly, Var};
+use crate::algebra::{LoopId, Poly, Term, Var};
 use itertools::Itertools;
 
 /// For each loop, the value of its counter in the first iteration, in terms of outer counters.
@@ -38,6 +38,13 @@ pub fn starts(symbolic: &mut Symbolic) -> Vec<Poly> {
         let of_indices = unit_steps
             .filter_map(|form| Some(outer_part(form)?.into_iter().sum::<Poly>() * form.coefficient(counter)))
             .collect_vec();
+        // `for j in i.saturating_sub(band)..` starts at a maximum.
+        let of_clamps = solution.forms.values().filter(|form| form.coefficient(counter) == 1).filter_map(|form| {
+            let first = shift(&symbolic.solved(&form.with(counter, &0.into()))?, &starts);
+            let is_clamped = first.subterms().iter().any(|term| matches!(term, Term::Min(..)) && !term.is_invariant());
+            (is_clamped && first.is_affine()).then_some(first)
+        });
+        let of_indices = of_indices.into_iter().chain(of_clamps).collect_vec();
         let of_bounds = in_bound.into_iter().take(3).powerset().map(|terms| -terms.into_iter().sum::<Poly>());
         let shifted =
             |start: &Poly| addresses.iter().map(|address| address.with(counter, &(id.counter() - start))).collect_vec();

@@ -114,12 +114,30 @@ impl<'a> Lifter<'a> {
     pub fn restrict(&mut self, mut domain: DomainId, when: &[NodeId]) -> (DomainId, Cond, Predicate) {
         let (mut on_indices, mut on_data) = (Cond::TRUE, Vec::new());
         for &test in when {
-            match self.affine_test(domain, test) {
+            match self.affine_test(domain, test).or_else(|| self.implied_by_bound(domain, test, when)) {
                 Some(cond) => (domain, on_indices) = (self.narrow(domain, cond.clone()), on_indices.and(cond)),
                 None => on_data.push(test),
             }
         }
         (domain, on_indices, on_data)
+    }
+
+    /// A test that is not affine, and is one of those that a loop's bound was made from.
+    fn implied_by_bound(&mut self, domain: DomainId, test: NodeId, when: &[NodeId]) -> Option<Cond> {
+        let id = self.tree.level(test).filter(|id| self.facts.exact.contains(id))?;
+        let goes_on = Some(&self.tree.loops[id.0].goes_on).filter(|goes_on| goes_on.contains(&test))?;
+        if goes_on.iter().all(|part| when.contains(part)) {
+            return Some(self.repeats(domain, id));
+        }
+        // Of two zipped iterators, the one that is tested last mostly ends first.
+        let holds = |lifter: &mut Self| {
+            lifter.phases(id, domain).into_iter().try_for_each(|phase| lifter.require_node(phase, test, true))
+        };
+        self.attempt(holds).ok().map(|()| Cond::TRUE)
+    }
+
+    fn repeats(&self, domain: DomainId, id: LoopId) -> Cond {
+        self.set(domain).simplify_cond(&Cond::lt(id.counter(), self.last(id)))
     }
 
     pub fn affine_test(&mut self, domain: DomainId, test: NodeId) -> Option<Cond> {
@@ -128,7 +146,7 @@ impl<'a> Lifter<'a> {
         if let Some(id) =
             self.tree.level(test).filter(|id| self.tree.loops[id.0].repeats == test && self.facts.exact.contains(id))
         {
-            return Some(self.set(domain).simplify_cond(&Cond::lt(id.counter(), self.last(id))));
+            return Some(self.repeats(domain, id));
         }
         let affine = |lifter: &mut Self| {
             let cond = lifter.test(domain, test)?.map(&mut |poly| lifter.symbolic.params.flatten(poly));
@@ -237,6 +255,7 @@ impl<'a> Lifter<'a> {
             params: std::mem::take(&mut self.symbolic.params.list),
             exprs: std::mem::take(&mut self.symbolic.params.exprs),
             guard: std::mem::take(&mut self.facts.guard),
+            hoisted: std::mem::take(&mut self.symbolic.hoisted),
             arrays,
             fast_floats: false,
         };

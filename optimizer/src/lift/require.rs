@@ -14,9 +14,11 @@ impl Lifter<'_> {
                 let sufficient = self.sufficient(domain, &part).ok_or(Failure::NotAnIndex)?;
                 if self.is_plausible(domain, &sufficient) {
                     self.push(sufficient);
-                } else if self.is_degenerate(domain) {
+                } else if self.needs_size_below(domain, 1) {
                     let never = !self.inhabited(domain);
                     self.assume(never)?;
+                } else if self.needs_size_below(domain, 2) {
+                    self.push(sufficient);
                 } else {
                     return Err(Failure::Implausible);
                 }
@@ -52,11 +54,11 @@ impl Lifter<'_> {
         }
     }
 
-    /// Whether `domain` has points only when some size is zero or less.
-    fn is_degenerate(&self, domain: DomainId) -> bool {
+    /// Whether `domain` has points only when some size is that small. Such a special case may be left to the original.
+    fn needs_size_below(&self, domain: DomainId, limit: i128) -> bool {
         let set = self.set(domain);
         let is_size = |var: &Var| self.symbolic.params.get(*var).is_some_and(|param| param.ty == Type::INDEX);
-        !set.allows(&Cond::all(set.vars().into_iter().filter(is_size).map(|size| Cond::lt(0, size))))
+        !set.allows(&Cond::all(set.vars().into_iter().filter(is_size).map(|size| Cond::le(limit, size))))
     }
 
     /// Whether `cond` leaves room for the loops of `domain` to run a few times.

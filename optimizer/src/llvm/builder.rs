@@ -3,7 +3,7 @@
 use super::opcodes::{FLOAT_PREDICATES, OVERFLOW_INTRINSICS, opcode, predicate};
 use super::{Block, Ty, Unit, Value, api};
 use crate::model::{Binary, Cast, Op, Relation, Sign, Type};
-use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
+use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMAtomicOrdering, LLVMAtomicRMWBinOp, LLVMInlineAsmDialect};
 
@@ -39,6 +39,23 @@ impl Builder {
     pub fn locate_like(&self, instruction: Value) {
         // SAFETY: the instruction is live, and null means no location.
         api!(LLVMSetCurrentDebugLocation2(self.raw, LLVMInstructionGetDebugLoc(instruction.0)));
+    }
+
+    /// A call in a function with debug info must have a place in it.
+    pub(super) fn locate_at_start_of(&self, function: Value) {
+        // SAFETY: the function is live, and its subprogram is used only if it has one.
+        unsafe {
+            let subprogram = LLVMGetSubprogram(function.0);
+            if !subprogram.is_null() {
+                let (context, line) = (self.unit.context(), LLVMDISubprogramGetLine(subprogram));
+                let start = LLVMDIBuilderCreateDebugLocation(context, line, 0, subprogram, std::ptr::null_mut());
+                api!(LLVMSetCurrentDebugLocation2(self.raw, start));
+            }
+        }
+    }
+
+    pub(super) fn adopt(&self, instruction: Value) {
+        api!(LLVMInsertIntoBuilder(self.raw, instruction.0));
     }
 
     pub fn move_to(&self, block: Block) {

@@ -6,6 +6,7 @@
 mod builder;
 mod debug;
 mod edit;
+mod forwarding;
 mod module;
 mod opcodes;
 mod symbols;

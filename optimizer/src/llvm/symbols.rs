@@ -72,7 +72,7 @@ impl Unit {
 }
 
 impl Value {
-    pub(super) fn unit(self) -> Unit {
+    pub fn unit(self) -> Unit {
         Unit(api!(LLVMGetGlobalParent(self.0)))
     }
 

@@ -81,8 +81,10 @@ impl Lowering<'_> {
         let (fast, general): (Vec<(u32, u32)>, _) = match header.step {
             Step::Jam(copies) => (vec![(copies, 1)], (1, 1)),
             // Masked gathers would cost more than the rest of a short loop.
-            Step::Vector { lanes, units, origin: None } if !is_leaf && self.gathers(header, scope) => {
-                ([(units, lanes), (1, lanes), (1, lanes.min(4))].into_iter().dedup().collect(), (1, 1))
+            Step::Vector { lanes, units, origin: None }
+                if self.has_borders(scope) || (!is_leaf && self.gathers(header, scope)) =>
+            {
+                ([(units, lanes), (1, lanes), (1, lanes.min(4).max(lanes / 4))].into_iter().dedup().collect(), (1, 1))
             }
             Step::Vector { lanes, units, .. } if is_leaf || self.has_borders(scope) => {
                 ([(units, lanes), (1, lanes)].into_iter().dedup().collect(), (1, lanes))

@@ -84,13 +84,15 @@ impl Lowering<'_> {
                     .stride(across)
                     .and_then(|stride| stride.as_constant())
                     .is_some_and(|bytes| bytes.abs() <= NEAR * touch.access.ty.bytes());
-                !is_near && !self.has_borders(scope) && address.mentions(&|var| var != across && part.is_free(var))
+                !is_near && address.mentions(&|var| var != across && part.is_free(var))
             })
     }
 
     /// Whether addresses clamp or wrap, so that the general version must gather.
     pub fn has_borders(&self, scope: &Scope) -> bool {
         let chooses = |term: &&Term| matches!(term, Term::Min(..) | Term::Select(..));
-        scope.touches(self.model).iter().any(|(_, touch)| touch.access.address.subterms().iter().any(chooses))
+        let depth = |part: &Part| self.model.statements[part.statement].loops.len();
+        let deepest = scope.touches(self.model).into_iter().max_set_by_key(|(part, _)| depth(part));
+        deepest.iter().any(|(_, touch)| touch.access.address.subterms().iter().any(chooses))
     }
 }

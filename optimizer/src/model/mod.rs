@@ -3,6 +3,7 @@
 mod arena;
 mod dependence;
 mod describe;
+mod escape;
 mod expand;
 mod op;
 mod reduction;
@@ -46,6 +47,8 @@ pub struct Frame {
     pub exprs: Arena<Expr>,
     /// What must succeed, in this order, for the model to describe the nest.
     pub guard: Vec<Guard>,
+    /// For each parameter that is loaded, the number of the tree's load that it stands for.
+    pub hoisted: HashMap<usize, usize>,
     /// The values that outlive the nest. The caller passes a pointer to 16 bytes for each, as the last input.
     pub outputs: Vec<Type>,
     /// Whether float reductions may be reordered, and products fused into sums.

@@ -14,7 +14,7 @@ const UNROLL: &str =
 
 pub struct Copies<'ctx> {
     module: Module<'ctx>,
-    home: Unit,
+    pub home: Unit,
     /// The user's globals by the names that their copies bear.
     originals: HashMap<String, Value>,
     /// Each candidate, and its copy.
@@ -91,13 +91,10 @@ impl<'ctx> Copies<'ctx> {
         )
     }
 
-    /// Moves the bodies of the changed copies into the user's module.
-    pub fn put_back(self, changed: &HashSet<Value>) {
+    /// Each pair is a function of the user's module, and the copy whose body it is to get.
+    pub fn put_back(self, bodies: &[(Value, Value)]) {
         let unit = self.unit();
-        self.functions
-            .iter()
-            .filter(|(_, copy)| changed.contains(copy))
-            .for_each(|(original, copy)| original.take_body(*copy));
+        bodies.iter().for_each(|(function, copy)| function.take_body(*copy));
         self.functions.iter().for_each(|(_, copy)| copy.clear_body());
         for global in unit.symbols().into_iter().filter(|global| !global.users().is_empty()) {
             let original = self.originals.get(&global.name()).copied();

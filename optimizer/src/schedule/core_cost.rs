@@ -88,6 +88,13 @@ impl Costs<'_> {
         // The chains of short loops overlap with those of the next outer iteration.
         let stalls = iterations * latency * (innermost * issue / iterations / 60.0).min(1.0);
         let entries = iterations / innermost * if path.original { 3.0 } else { 8.0 };
+        // Each step branches around its stores that depend on data.
+        let branches = |id: &StatementId| {
+            self.model.statements[*id].enabled.is_some()
+                && self.profiles[*id].write().is_some_and(|write| !write.temporary)
+        };
+        let entries =
+            entries + if !path.original && run.statements.iter().any(branches) { 2.0 * iterations } else { 0.0 };
         let packed = path
             .packed
             .iter()
@@ -145,7 +152,7 @@ impl Costs<'_> {
     /// The cycles that one step of the innermost loop waits for the one before.
     pub fn chain(&self, id: StatementId, run: &Run, levels: &[Level]) -> f64 {
         let Some((along, level)) = levels.last().and_then(|level| Some((level.along?, level))) else { return 0.0 };
-        let through_memory = if self.model.ty(self.model.statements[id].value).is_float() { 6.0 } else { 3.0 };
+        let through_memory = if self.model.ty(self.model.statements[id].value).is_float() { 6.0 } else { 0.5 };
         let profile = &self.profiles[id];
         let writes = run.statements.iter().filter_map(|other| self.profiles[*other].write()).collect_vec();
         let waits = profile.accesses.iter().filter_map(|read| {

@@ -1,7 +1,7 @@
 //! Estimates the cycles that a plan takes, for given trip counts.
 
 use super::plan::{Header, Plan, Run, Step, Width};
-use super::profile::{AccessProfile, Profile, Stride};
+use super::profile::{AccessProfile, Profile, Spread, Stride};
 use crate::algebra::{LoopId, Var};
 use crate::model::{ArrayId, Expr, ExprId, Model, StatementId};
 use crate::target::Target;
@@ -194,11 +194,17 @@ impl<'a> Costs<'a> {
                 Step::Vector { lanes, .. } if path.original && extent < 2.0 * f64::from(*lanes) => (extent, 1.0, None),
                 Step::Vector { lanes, units, .. } => {
                     let units = if extent < f64::from(lanes * units) { 1 } else { *units };
-                    (
-                        extent / f64::from(lanes * units) + edge(extent, lanes * units),
-                        f64::from(units),
-                        Some(f64::from(*lanes)),
-                    )
+                    // Lanes that are not side by side make a remainder slow, and borders are done one by one.
+                    let spread =
+                        along.filter(|_| !path.original).map_or(Spread::Dense, |one| self.profiles[id].spread(one));
+                    let ends = match spread {
+                        Spread::Dense => edge(extent, lanes * units),
+                        Spread::Apart => edge(extent, lanes * units) * (1.0 + 2.0 / f64::from(units)),
+                        Spread::Bordered => {
+                            edge(extent, lanes * units) + (2.0 + f64::from(*lanes) / 4.0) / f64::from(units)
+                        }
+                    };
+                    (extent / f64::from(lanes * units) + ends, f64::from(units), Some(f64::from(*lanes)))
                 }
             };
             along.map(|one| left.remove(&one));

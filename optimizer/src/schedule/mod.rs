@@ -21,8 +21,8 @@ pub use check::check;
 pub use describe::{steps, structure};
 pub use imposed::{Order, literal, written_order};
 pub use plan::*;
+pub use profit::Threshold;
 
-use crate::algebra::Cond;
 use crate::model::{Dependence, Model};
 use crate::settings::Settings;
 use crate::target::Target;
@@ -32,7 +32,7 @@ pub struct Schedule {
     /// Estimated cycles at a typical large size.
     pub cycles: f64,
     /// The sizes from which it is expected to beat the original. `None` when there are none.
-    pub worthwhile: Option<Cond>,
+    pub worthwhile: Option<Threshold>,
 }
 
 pub fn choose(model: &Model, dependences: &[Dependence], target: &Target, settings: &Settings) -> Schedule {
@@ -58,5 +58,5 @@ pub fn impose(model: &Model, dependences: &[Dependence], target: &Target, order:
         let vectorized = imposed::vectorize(&plan, &mut { innermost }, &costs);
         plan = vectorized.filter(|vectorized| check(model, dependences, vectorized).is_ok()).unwrap_or(plan);
     }
-    Schedule { plan, cycles: 0.0, worthwhile: Some(Cond::TRUE) }
+    Schedule { plan, cycles: 0.0, worthwhile: Some(Threshold::default()) }
 }

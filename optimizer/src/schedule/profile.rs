@@ -27,6 +27,7 @@ pub struct AccessProfile {
     pub address: Poly,
     /// The same without its invariant part.
     pub pattern: Poly,
+    has_borders: bool,
     next: BTreeMap<LoopId, Poly>,
     strides: BTreeMap<LoopId, Stride>,
 }
@@ -37,6 +38,15 @@ pub enum Stride {
     /// Elements from one iteration to the next, in either direction.
     Near(f64),
     Far,
+}
+
+/// How the lanes of a statement's vectors lie in memory, at worst.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Spread {
+    Dense,
+    Apart,
+    /// An index is clamped or wraps around.
+    Bordered,
 }
 
 impl AccessProfile {
@@ -76,6 +86,7 @@ impl AccessProfile {
         let next = strides.keys().map(|id| (*id, address.with(Var::Counter(*id), &(id.counter() + 1)))).collect();
         AccessProfile {
             pattern: address.varying_part(),
+            has_borders: buffers == 1 && address != access.address,
             next,
             read: touch.read,
             array: access.array,
@@ -137,6 +148,16 @@ impl Profile {
             }
         }
         Profile { accesses, irregular, latencies }
+    }
+
+    pub fn spread(&self, along: LoopId) -> Spread {
+        let of_access = |access: &AccessProfile| match access.stride(along) {
+            Stride::None => Spread::Dense,
+            _ if access.has_borders => Spread::Bordered,
+            Stride::Near(1.0) => Spread::Dense,
+            _ => Spread::Apart,
+        };
+        self.accesses.iter().map(of_access).max().unwrap_or(Spread::Dense)
     }
 
     pub fn write(&self) -> Option<&AccessProfile> {

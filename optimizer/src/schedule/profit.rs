@@ -1,9 +1,10 @@
 //! Finds the sizes from which a plan is expected to beat the original, as a test on trip counts.
 
 use super::cost::{Costs, TYPICAL};
-use super::plan::Plan;
-use crate::algebra::{Cond, LoopId, Poly};
-use crate::model::Guard;
+use super::plan::{Branch, Header, Plan, Step, Width};
+use super::profile::Spread;
+use crate::algebra::{Cond, LoopId, Poly, Var};
+use crate::model::{Guard, StatementId};
 use itertools::Itertools;
 
 /// Estimates are rough, so a smaller gain is not worth the risk of a loss.
@@ -13,7 +14,25 @@ const SHORT: f64 = 10_000.0;
 /// For those, and for nests whose work may have to be done twice.
 const SAFE_GAIN: f64 = 2.2;
 
-pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
+/// The sizes from which a plan runs.
+#[derive(Clone, Default)]
+pub struct Threshold {
+    /// The trip count of each loop around the main statement, and the least that it must be.
+    pub trips: Vec<(Poly, i128)>,
+    /// The least that their product must be.
+    pub work: i128,
+}
+
+impl Threshold {
+    /// The test of the product comes first, as the one that most small calls fail.
+    pub fn tests(&self) -> Vec<Cond> {
+        let work = self.trips.iter().fold(Poly::from(1), |work, (trip, _)| work * trip);
+        let each = self.trips.iter().filter(|(_, least)| *least > 1).map(|(trip, least)| Cond::le(*least, trip));
+        Cond::all([Cond::le(self.work, work)].into_iter().chain(each)).conjuncts()
+    }
+}
+
+pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Threshold> {
     let model = costs.model;
     let allocates = plan.nodes().iter().any(|node| matches!(node, Plan::Pack(..)));
     let overhead = |trips: &[f64]| {
@@ -39,9 +58,13 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
         });
         100.0 + model.guard.iter().map(of_step).chain(saved).sum::<f64>() + if allocates { 400.0 } else { 0.0 }
     };
+    // Estimates take a triangular loop at its longest.
+    let triangles =
+        model.statements.iter().map(|one| one.loops.iter().filter(|id| model.trips[id.0].is_none()).count());
+    let short = SHORT * 4f64.powi(triangles.max().unwrap_or(0) as i32);
     let pays = |trips: &[f64]| {
         let before = costs.of_original(original, trips);
-        let gain = if before < SHORT || model.is_speculative() { SAFE_GAIN } else { GAIN };
+        let gain = if before < short || model.is_speculative() { SAFE_GAIN } else { GAIN };
         gain * costs.of(plan, trips) + 2.0 * overhead(trips) <= before
     };
     // Odd, so that every loop has a remainder.
@@ -57,19 +80,19 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
     let smallest = costs.trips_at(paying(&|size| costs.trips_at(size))?);
 
     let typical = costs.typical_trips();
-    let main =
-        model.statements.iter().max_by(|a, b| volume(&a.loops, &typical).total_cmp(&volume(&b.loops, &typical)))?;
+    let volumes = model.statements.iter().map(|statement| volume(&statement.loops, &typical));
+    let main_id = volumes.position_max_by(f64::total_cmp)?;
+    let main = &model.statements[main_id];
     // LLVM unrolls a small nest of constant size completely, and then does far better than our estimate.
     if main.loops.iter().all(|id| model.trips[id.0].as_ref().is_some_and(|trip| trip.as_constant().is_some()))
         && volume(&main.loops, &typical) <= 512.0
     {
         return None;
     }
-    let (mut work, mut outer, mut tests) = (Poly::from(1), Poly::from(1), Vec::new());
+    let (mut outer, mut trips) = (Poly::from(1), Vec::new());
     for id in &main.loops {
         // A triangular loop is about as long as the one around it.
         outer = model.trips[id.0].clone().unwrap_or(outer);
-        work = work * &outer;
         let with_trip = |trip: f64| {
             typical
                 .iter()
@@ -78,9 +101,43 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Cond> {
                 .collect_vec()
         };
         let shortest = if pays(&with_trip(1.0)) { 1.0 } else { paying(&with_trip).unwrap_or(TYPICAL) };
-        tests.extend((shortest > 1.0).then(|| Cond::le(shortest.min(smallest[id.0]) as i128, &outer)));
+        let least = if outer.as_constant().is_some() {
+            1
+        } else {
+            lanes_to_fill(costs, plan, main_id, *id).max(tiles_to_fill(plan))
+        };
+        trips.push((outer.clone(), least.max(shortest.min(smallest[id.0]) as i128)));
     }
-    Some(Cond::all([Cond::le(volume(&main.loops, &smallest) as i128, work)].into_iter().chain(tests)))
+    Some(Threshold { trips, work: volume(&main.loops, &smallest) as i128 })
+}
+
+/// How many iterations a loop needs for its vectors to be neither mostly idle nor mostly of the slow kind at its ends.
+fn lanes_to_fill(costs: &Costs, plan: &Plan, statement: StatementId, id: LoopId) -> i128 {
+    let along = plan.headers().filter(|header| header.positions.values().any(|position| *position == id.counter()));
+    let lanes =
+        along.filter_map(|header| if let Step::Vector { lanes, .. } = header.step { Some(lanes) } else { None });
+    let bounds = costs.model.statements[statement].domain.cond(&costs.model.context).conjuncts();
+    let shares_bound =
+        |bound: &&Cond| bound.has(Var::Counter(id)) && bound.polys().iter().any(|poly| poly.counters().count() > 1);
+    let quarters = match costs.profiles[statement].spread(id) {
+        // Each lane has a window of its own in another loop.
+        _ if bounds.iter().filter(shares_bound).count() > 1 => 10,
+        Spread::Dense => 1,
+        Spread::Apart | Spread::Bordered => 5,
+    };
+    lanes.min().map_or(1, |lanes| i128::from(lanes * quarters / 4 + 1))
+}
+
+/// A blocked recurrence gains only in the tiles that are off its diagonal.
+fn tiles_to_fill(plan: &Plan) -> i128 {
+    let is_split = |branch: &Branch| branch.parts.values().any(Option::is_some);
+    let around_parts = |node: &Plan| match node {
+        Plan::Loop(Header { step: Step::Tile(Width::Fixed(width)), .. }, body) => {
+            matches!(&**body, Plan::Sequence(branches) if branches.iter().any(is_split)).then_some(width * 3 / 2)
+        }
+        _ => None,
+    };
+    plan.nodes().into_iter().filter_map(around_parts).max().unwrap_or(1)
 }
 
 fn volume(loops: &[LoopId], trips: &[f64]) -> f64 {

@@ -5,6 +5,7 @@
 
 mod cells;
 mod grid;
+mod prelude;
 mod region;
 mod resumption;
 mod tree;
@@ -13,6 +14,7 @@ mod walk;
 
 pub use cells::Cell;
 pub use grid::Grid;
+pub use prelude::{Prelude, Step};
 pub use region::Region;
 pub use resumption::Resumption;
 pub use tree::*;
@@ -20,6 +22,7 @@ pub use tree::*;
 use crate::llvm::{Block, Unit, Value};
 use crate::prepare::Flow;
 use crate::refusal::Refusal;
+use std::collections::HashMap;
 
 /// Where a nest stands in its function.
 pub struct Site {
@@ -33,6 +36,10 @@ pub struct Site {
     /// Lifetime markers that would not cover a call placed before the nest.
     pub markers: Vec<Value>,
     pub resumption: Option<Resumption>,
+    /// The instruction behind each of the tree's loads, unless that is part of a `memcpy`.
+    pub loads: HashMap<usize, Value>,
+    /// For each loop's header, the block from which it is entered.
+    pub entries: HashMap<Block, Block>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -46,6 +46,7 @@ impl Walk<'_> {
         outputs.push(Sink::Unfinished);
         // Stopping early is right whatever the test, so it need not foresee the rare path exactly.
         self.tree.loops[OUTERMOST.0].repeats = self.tree.all(&[repeats, holds_next]);
+        self.tree.loops[OUTERMOST.0].goes_on.clear();
         Some(Resumption { rare: flow.blocks[rare], latch: flow.blocks[latch] })
     }
 

@@ -57,6 +57,8 @@ pub struct Loop {
     pub around: Predicate,
     /// Whether another iteration follows.
     pub repeats: NodeId,
+    /// The same as a predicate, where the source has it as one.
+    pub goes_on: Predicate,
     pub start: Position,
     pub end: Position,
     /// Whether it stands for a `memcpy` or a `memset`.

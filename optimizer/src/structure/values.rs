@@ -156,6 +156,7 @@ impl Walk<'_> {
                     Some(cell) => self.convert(state.cells[cell], ty),
                     None => {
                         let memory = self.memory(state, instruction, pointer, ty);
+                        self.loads.insert(self.tree.loads.len(), instruction);
                         self.load(memory)
                     }
                 };

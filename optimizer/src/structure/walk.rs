@@ -15,6 +15,8 @@ pub struct Walk<'a> {
     pub cells: Vec<Cell>,
     pub nodes: HashMap<Value, NodeId>,
     pub position: Position,
+    pub loads: HashMap<usize, Value>,
+    entries: HashMap<Block, Block>,
     /// The state at the start of each block walked so far.
     states: HashMap<usize, State>,
 }
@@ -49,6 +51,8 @@ impl<'a> Walk<'a> {
             cells: cells::find(region),
             nodes,
             position: 0,
+            loads: HashMap::new(),
+            entries: HashMap::new(),
             states,
         }
     }
@@ -84,7 +88,8 @@ impl<'a> Walk<'a> {
         let markers = markers.filter(|markers| markers.iter().any(|marker| region.holds(*marker))).flatten().collect();
         let [preheader, header, exit] =
             [region.preheader, region.nest().header, region.exit].map(|block| flow.blocks[block]);
-        Ok((self.tree, Site { preheader, header, exit, inputs: self.sources, outputs, markers, resumption }))
+        let Walk { tree, sources: inputs, loads, entries, .. } = self;
+        Ok((tree, Site { preheader, header, exit, inputs, outputs, markers, resumption, loads, entries }))
     }
 
     /// Opens a loop that runs where `before` holds, and gives the state at the start of an iteration.
@@ -117,6 +122,7 @@ impl<'a> Walk<'a> {
         let (region, flow) = (self.region, self.region.flow);
         let found = &flow.loops[natural];
         let (preheader, _) = entry(flow, found)?;
+        self.entries.insert(flow.blocks[found.header], flow.blocks[preheader]);
         let mut start = self.open_loop(parent, before);
         self.tree.loops[start.owner.0].location = flow.location(natural);
         if let [.., guard, _] = before.dominators[..] {
@@ -177,7 +183,10 @@ impl<'a> Walk<'a> {
                 let next: Vec<NodeId> = carried.iter().map(|id| self.tree.carried[*id].next).collect();
                 self.close_rows(rows, column, &back.state, &next, repeats);
             }
-            None => self.close_loop(id, repeats),
+            None => {
+                self.tree.loops[id.0].goes_on = back.state.when;
+                self.close_loop(id, repeats);
+            }
         }
         let several = exits.len() > 1;
         let seen_outside = |edge: Edge| {

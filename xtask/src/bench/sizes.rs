@@ -7,7 +7,7 @@ use crate::progress;
 use crate::table::{Table, duration, ratio};
 use anyhow::Result;
 
-const PROGRAMS: [&str; 3] = ["polybench", "idioms", "fields"];
+const PROGRAMS: [&str; 4] = ["polybench", "idioms", "fields", "everyday"];
 const SIZES: [u32; 10] = [4, 7, 12, 16, 24, 33, 64, 100, 128, 255];
 const SAMPLE_SECONDS: f64 = 0.003;
 
