@@ -22,8 +22,7 @@ use std::sync::Arc;
 /// The string attribute of every generated function.
 pub const MARK: &str = "polyrustc";
 
-const DEFAULT_CLEANUP: &str = "function(sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,\
-    loop-mssa(loop-rotate,licm),gvn,dse,instcombine<no-verify-fixpoint>,simplifycfg)";
+const DEFAULT_CLEANUP: &str = "function(sroa,early-cse<memssa>,loop-mssa(licm))";
 
 pub struct Transformed<'ctx> {
     /// The generated functions, already cleaned up. `module` only declares them, so that rustc's pipeline can run on it

@@ -28,13 +28,13 @@ const SUITES: [Suite; 15] = [
     ("serde_json", "1.0.158", &["--tests"]),
     ("ripgrep", "15.2.0", &["--tests"]),
     ("image", "0.25.10", &["--lib", "--no-default-features", "--features=bmp,gif,jpeg,png,tiff,webp"]),
-    ("imageproc", "0.27.0", &["--lib", "--no-default-features"]),
+    ("rulinalg", "0.4.2", &["--tests"]),
     ("ndarray", "0.17.2", &["--tests", "--features=approx"]),
     ("nalgebra", "0.35.0", &["--tests", "--features=arbitrary,compare,debug,rand"]),
 ];
 
-/// Test modules that a crate names but does not publish. An empty file stands in for each.
-const UNPUBLISHED: [(&str, &str); 1] = [("regex", "tests/fuzz.rs")];
+/// Files that a crate's tests include, and that it does not publish. An empty one stands in for each.
+const UNPUBLISHED: [(&str, &str); 2] = [("regex", "tests/fuzz.rs"), ("image", "tests/images/jpg/portrait_2.jpg")];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -78,10 +78,10 @@ pub fn run(options: &Options) -> Result<()> {
     let (mut problems, mut passed_through) = (Vec::new(), BTreeSet::new());
     for suite @ (name, version, arguments) in suites {
         let source = if suite == own { checkout::root().into() } else { published::unpack(name, version, &folder)? };
-        UNPUBLISHED
-            .iter()
-            .filter(|(owner, _)| *owner == name)
-            .try_for_each(|(_, file)| fs::write(source.join(file), ""))?;
+        for file in UNPUBLISHED.iter().filter(|(owner, _)| *owner == name).map(|(_, file)| source.join(file)) {
+            fs::create_dir_all(file.parent().expect("a file in the crate"))?;
+            fs::write(file, "")?;
+        }
         let trial = Trial { source, arguments, folder: folder.clone(), label: format!("{name}-{version}") };
         let plain = trial.plain(suite != own)?;
         let passed = plain.verdicts.iter().filter(|verdict| verdict.ends_with(" ok")).count();

@@ -115,6 +115,12 @@ impl Poly {
         }
     }
 
+    /// Whether it has a minimum or a choice that varies with `var`.
+    pub fn chooses_by(&self, var: Var) -> bool {
+        let is_choice = |term: &&Term| matches!(term, Term::Min(..) | Term::Select(..));
+        self.subterms().into_iter().filter(is_choice).any(|term| term.mentions(&|other| other == var))
+    }
+
     /// Decides each choice that tests `fact` or its opposite.
     pub fn assuming(&self, fact: &Cond) -> Poly {
         self.map_terms(&mut |term| match term {

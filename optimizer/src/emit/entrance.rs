@@ -41,11 +41,11 @@ pub fn divert(original: Value, unit: Unit, tests: &[SizeTest]) -> Value {
     for step in prelude.steps {
         match step {
             Step::Value(value) if values.contains_key(&value) => {}
-            Step::Value(value) => _ = values.insert(value, emitter.again(unit, value, &values, small)),
+            Step::Value(value) => _ = values.insert(value, emitter.again(unit, value, &values, large)),
             Step::Phi(phi, first) => _ = values.insert(phi, values[&first]),
             Step::Branch { test, taken } => {
                 let builder = &emitter.builder;
-                builder.continue_if(if taken { values[&test] } else { builder.not(values[&test]) }, small);
+                builder.continue_if(if taken { values[&test] } else { builder.not(values[&test]) }, large);
             }
         }
     }
@@ -135,7 +135,7 @@ impl SizeTest<'_> {
 
 impl Emitter<'_> {
     /// Computes a value of the copy here. It may be what the copy never computes, so nothing is assumed of it.
-    fn again(&self, unit: Unit, value: Value, values: &HashMap<Value, Value>, small: Block) -> Value {
+    fn again(&self, unit: Unit, value: Value, values: &HashMap<Value, Value>, in_doubt: Block) -> Value {
         let (builder, ty) = (&self.builder, value.ty().scalar().expect("a prelude has scalars"));
         match value.opcode() {
             None => value,
@@ -156,7 +156,7 @@ impl Emitter<'_> {
                     // In this form LLVM finds it again in the function's own body.
                     (Op::Binary(binary @ (Binary::Div(Sign::Unsigned) | Binary::Rem(Sign::Unsigned))), &[a, b]) => {
                         let b = builder.freeze(b);
-                        builder.continue_if(builder.is_nonzero(b), small);
+                        builder.continue_if(builder.is_nonzero(b), in_doubt);
                         builder.binary(*binary, a, b)
                     }
                     (_, operands) => self.apply(&op, ty, operands),

@@ -241,6 +241,10 @@ impl<'a> Symbolic<'a> {
                 match (binary, b.as_constant()) {
                     (Binary::Div(_), Some(1..)) => a.quotient(&b),
                     (Binary::Rem(_), Some(1..)) => a.remainder(&b),
+                    // What is left of a slice after a start that grows, counted in steps of a row.
+                    (Binary::Div(_), None) if b.is_invariant() && a.varying_part().terms().all(|(_, by)| by < 0) => {
+                        a.quotient(&b)
+                    }
                     // A periodic border: the index is at most one period out.
                     (Binary::Rem(_), None) if b.is_invariant() && a.is_affine() => {
                         self.oblige(node, Cond::lt(&a, &b * 2));

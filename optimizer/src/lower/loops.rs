@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::code::{Code, LINE, Loop, Pipeline, Threads, Vectors, Version};
 use super::scope::{Part, Scope, is_lane};
-use crate::algebra::{Cond, Poly, Var};
+use crate::algebra::{Cond, LoopId, Poly, Var};
 use crate::isl::{Extreme, Set};
 use crate::schedule::{Header, Plan, Sharing, Step, Width};
 use itertools::Itertools;
@@ -77,16 +77,18 @@ impl Lowering<'_> {
     /// Wide steps where all lanes are busy, and narrow ones at the edges.
     fn versions(&mut self, header: &Header, body: &Plan, scope: &Scope) -> Vec<Version> {
         let is_leaf = matches!(body, Plan::Run(_));
+        let ends_in_scalars = || match is_leaf {
+            true => self.has_borders(header, scope) && !self.sums_lanes(header, scope),
+            false => self.has_borders(header, scope) || self.gathers(header, scope),
+        };
         // Each is a number of copies, and of lanes in a copy.
         let (fast, general): (Vec<(u32, u32)>, _) = match header.step {
             Step::Jam(copies) => (vec![(copies, 1)], (1, 1)),
             // Masked gathers would cost more than the rest of a short loop.
-            Step::Vector { lanes, units, origin: None }
-                if self.has_borders(scope) || (!is_leaf && self.gathers(header, scope)) =>
-            {
+            Step::Vector { lanes, units, origin: None } if ends_in_scalars() => {
                 ([(units, lanes), (1, lanes), (1, lanes.min(4).max(lanes / 4))].into_iter().dedup().collect(), (1, 1))
             }
-            Step::Vector { lanes, units, .. } if is_leaf || self.has_borders(scope) => {
+            Step::Vector { lanes, units, .. } if is_leaf || self.has_borders(header, scope) => {
                 ([(units, lanes), (1, lanes)].into_iter().dedup().collect(), (1, lanes))
             }
             Step::Vector { lanes, units, .. } => {
@@ -165,12 +167,14 @@ impl Lowering<'_> {
                 .copied()
                 .collect_vec()
         };
-        let (part, loops) =
-            scope.parts.iter().map(|part| (part, free(part))).max_by_key(|(_, loops)| loops.len()).expect("a part");
-        loops.into_iter().fold(1.into(), |volume: Poly, id| {
-            let extent = self.extent(scope, part, &id.counter()).lesser(&PARALLEL_WORK.into());
-            self.size((volume * extent).lesser(&PARALLEL_WORK.into()))
-        })
+        let deepest = scope.parts.iter().map(|part| (part, free(part))).max_set_by_key(|(_, loops)| loops.len());
+        let of_part = |(part, loops): (&Part, Vec<LoopId>)| {
+            loops.into_iter().fold(1.into(), |volume: Poly, id| {
+                let extent = self.extent(scope, part, &id.counter()).lesser(&PARALLEL_WORK.into());
+                self.size((volume * extent).lesser(&PARALLEL_WORK.into()))
+            })
+        };
+        deepest.into_iter().map(of_part).sum()
     }
 }
 

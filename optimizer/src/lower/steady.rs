@@ -88,11 +88,21 @@ impl Lowering<'_> {
             })
     }
 
-    /// Whether addresses clamp or wrap, so that the general version must gather.
-    pub fn has_borders(&self, scope: &Scope) -> bool {
-        let chooses = |term: &&Term| matches!(term, Term::Min(..) | Term::Select(..));
+    /// Whether addresses clamp or wrap along a vector loop, so that its general version would have to gather.
+    pub fn has_borders(&self, header: &Header, scope: &Scope) -> bool {
         let depth = |part: &Part| self.model.statements[part.statement].loops.len();
         let deepest = scope.touches(self.model).into_iter().max_set_by_key(|(part, _)| depth(part));
-        deepest.iter().any(|(_, touch)| touch.access.address.subterms().iter().any(chooses))
+        deepest.iter().any(|(part, touch)| {
+            header.positions[&part.statement].counters().any(|id| touch.access.address.chooses_by(Var::Counter(id)))
+        })
+    }
+
+    /// Whether some statement sums along a vector loop, which takes one partial result for each lane in every version.
+    pub fn sums_lanes(&self, header: &Header, scope: &Scope) -> bool {
+        scope.parts.iter().any(|part| {
+            let target = self.model.statements[part.statement].target.as_ref();
+            let mut along = header.positions[&part.statement].counters();
+            target.is_some_and(|target| !along.any(|id| target.address.has(Var::Counter(id))))
+        })
     }
 }

@@ -27,7 +27,8 @@ pub struct AccessProfile {
     pub address: Poly,
     /// The same without its invariant part.
     pub pattern: Poly,
-    has_borders: bool,
+    /// The loops along which an index is clamped or wraps around.
+    borders: Vec<LoopId>,
     next: BTreeMap<LoopId, Poly>,
     strides: BTreeMap<LoopId, Stride>,
 }
@@ -45,7 +46,6 @@ pub enum Stride {
 pub enum Spread {
     Dense,
     Apart,
-    /// An index is clamped or wraps around.
     Bordered,
 }
 
@@ -86,7 +86,7 @@ impl AccessProfile {
         let next = strides.keys().map(|id| (*id, address.with(Var::Counter(*id), &(id.counter() + 1)))).collect();
         AccessProfile {
             pattern: address.varying_part(),
-            has_borders: buffers == 1 && address != access.address,
+            borders: access.address.counters().filter(|id| access.address.chooses_by(Var::Counter(*id))).collect(),
             next,
             read: touch.read,
             array: access.array,
@@ -153,7 +153,7 @@ impl Profile {
     pub fn spread(&self, along: LoopId) -> Spread {
         let of_access = |access: &AccessProfile| match access.stride(along) {
             Stride::None => Spread::Dense,
-            _ if access.has_borders => Spread::Bordered,
+            _ if access.borders.contains(&along) => Spread::Bordered,
             Stride::Near(1.0) => Spread::Dense,
             _ => Spread::Apart,
         };

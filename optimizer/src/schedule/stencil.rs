@@ -7,6 +7,9 @@ use crate::algebra::{Cond, Poly, Var};
 use crate::isl::{self, Instances, Order};
 use itertools::Itertools;
 
+/// Long enough for vectors to get going.
+const ROW_BYTES: i128 = 1024;
+
 impl Planner<'_> {
     pub fn time_tiled(&mut self, task: &Task) -> Option<Plan> {
         let time = *task.shared().first().filter(|_| !task.is_tiled() && task.fixed.is_empty())?;
@@ -36,11 +39,18 @@ impl Planner<'_> {
         let accesses = deepest.iter().flat_map(|id| &self.costs.profiles[*id].accesses);
         let point: i128 =
             accesses.unique_by(|access| access.array).map(|access| access.bytes as i128 * access.buffers).sum();
-        let points = self.target.second_cache as i128 / 4 / point.max(1);
-        // Steps in time, and then each dimension. Rows stay long, so that vectors and the prefetchers get going.
+        let element = deepest.iter().filter_map(|id| self.costs.profiles[*id].write()).map(|write| write.bytes as i128);
+        let columns = *task.free(deepest[0]).last()?;
+        // Rows are seldom aligned, which costs vectors least in the first cache. A recurrence needs long rows to overlap.
+        let (room, row) = match task.edges.iter().any(|edge| edge.stays_within(&[time]) && edge.moves_along(columns)) {
+            true => (self.target.second_cache / 4.0, 512),
+            false => (self.target.first_cache, ROW_BYTES / element.max().unwrap_or(8)),
+        };
+        let points = room as i128 / point.max(1);
+        // Steps in time, and then each dimension.
         let widths = match dimensions {
-            1 => vec![64, points / 8],
-            2 => vec![32, (points / 512).max(8), 512],
+            1 => vec![64, points],
+            2 => vec![32, (points / row).max(16), row],
             _ => vec![8, 12, 12, 512],
         };
         let tile = |positions: std::collections::BTreeMap<usize, Poly>| {

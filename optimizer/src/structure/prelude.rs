@@ -75,7 +75,7 @@ impl Prelude {
                 return Some(());
             }
             Some(Opcode::LLVMGetElementPtr) => value.address_parts(self.unit).map(|_| value.operands())?,
-            Some(Opcode::LLVMLoad) if value.is_plain_access() => {
+            Some(Opcode::LLVMLoad) if value.is_plain_access() && !ty.is_float() => {
                 if !is_always_valid(self.unit, value.operand(0), ty) {
                     self.reach(value, depth)?;
                 }
@@ -107,7 +107,7 @@ impl Prelude {
         match instruction.opcode() {
             Some(Opcode::LLVMAlloca | Opcode::LLVMGetElementPtr | Opcode::LLVMPHI) => true,
             Some(Opcode::LLVMLoad) => instruction.is_plain_access(),
-            // No address or length that a step reads can come from these.
+            // No step reads a float or a slot of the frame.
             Some(Opcode::LLVMStore) => {
                 instruction.operand(0).ty().scalar().is_some_and(|ty| ty.is_float())
                     || locate(self.unit, instruction.operand(1)).0.is(Opcode::LLVMAlloca)

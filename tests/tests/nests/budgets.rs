@@ -1,6 +1,7 @@
 //! Nests too large to analyse are refused, and leave a right program in which other nests are still optimized.
 
 use crate::program::{Built, FORCE, Program, assert_has};
+use polyrustc_tests::{NestReport, Outcome};
 use std::sync::LazyLock;
 
 static PROGRAM: Program = Program::new("budgets", |project| {
@@ -15,11 +16,17 @@ static PROGRAM: Program = Program::new("budgets", |project| {
         ("five_hundred_statements", nest(2, "n / 2", &statements(500, |k| format!("x[i1 * n + {k}] ^= a[i0];")))),
         ("tangled", nest(5, "n / 8", &statements(20, tangled))),
     ];
-    let names = kernels.each_ref().map(|(name, _)| *name).join(", ");
+    let generic = format!(
+        "#[inline(never)] fn generic<const K: usize>(n: usize, a: &[u32], x: &mut [u32]) {{ {} }}
+         fn many_instances(n: usize, a: &[u32], x: &mut [u32]) {{ {} }}",
+        nest(3, "n - K", "x[i1 * n + i0 + K] ^= a[i2 * n + i0] >> (K % 32);"),
+        statements(30, |k| format!("generic::<{k}>(n, a, x);"))
+    );
+    let names = kernels.each_ref().map(|(name, _)| *name).join(", ") + ", many_instances";
     let functions = kernels
         .map(|(name, body)| format!("#[inline(never)] fn {name}(n: usize, a: &[u32], x: &mut [u32]) {{ {body} }}\n"));
     let main = format!("fn main() -> std::process::ExitCode {{ harness::run(|suite| {{ cases!(suite; {names}); }}) }}");
-    project.write("src/main.rs", format!("mod cases;\n{main}\n{}", functions.concat()));
+    project.write("src/main.rs", format!("mod cases;\n{main}\n{generic}\n{}", functions.concat()));
 });
 static BUILT: LazyLock<Built> = LazyLock::new(|| PROGRAM.build(&[FORCE]));
 
@@ -51,6 +58,13 @@ fn many_statements() {
 #[test]
 fn too_many_operations() {
     assert_has(&BUILT.refused("tangled@37", "budget"), "more operations than the budget allows; split the nest");
+}
+
+#[test]
+fn many_instances_of_one_function() {
+    BUILT.fast("many_instances@37");
+    let is_left = |nest: &&NestReport| matches!(&nest.outcome, Outcome::Refused { kind, .. } if kind == "instances");
+    assert!((1..28).contains(&BUILT.nests.iter().filter(is_left).count()));
 }
 
 #[test]

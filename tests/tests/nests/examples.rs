@@ -28,3 +28,9 @@ fn fields() {
     static FIELDS: Program = Program::example("fields");
     check(&FIELDS, 85);
 }
+
+#[test]
+fn everyday() {
+    static EVERYDAY: Program = Program::example("everyday");
+    check(&EVERYDAY, 75);
+}

@@ -10,11 +10,26 @@ static BUILT: LazyLock<Built> = LazyLock::new(|| PROGRAM.build(&[FORCE]));
 fn loops() {
     BUILT.fast("inclusive_and_reversed@37 while_loops@37 blocked_by_hand@37");
     BUILT.fast("windows_and_take@37 uneven_chunks@37 filtered@37");
+    BUILT.fast("skipped_and_stepped@37 stepped_range@37 skipped_chunks@37");
+}
+
+#[test]
+fn one_index_for_rows_and_columns() {
+    BUILT.fast("one_flat_index@37 narrow_flat_index@37");
+    BUILT.original("short_last_row@37");
+}
+
+#[test]
+fn the_nest_starts_again_after_a_vec_has_grown() {
+    for case in ["growing@37", "growing_until_a_panic@37"] {
+        let counts = BUILT.same(case).counts;
+        assert!(counts.values().any(|runs| runs.fast >= 3), "{counts:?}");
+    }
 }
 
 #[test]
 fn indices() {
-    BUILT.fast("signed_and_clamped@37 halved_indices@37 periodic@37");
+    BUILT.fast("signed_and_clamped@37 halved_indices@37 periodic@37 clamped_integer_sums@37 clamped_integer_sums@75");
 }
 
 #[test]

@@ -10,4 +10,5 @@ mod program;
 mod refusals;
 mod resources;
 mod schedules;
+mod sizes;
 mod traps;

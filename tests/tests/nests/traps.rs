@@ -79,7 +79,7 @@ fn early_return() {
 
 #[test]
 fn push_that_reallocates() {
-    check("push_has_room", "push_reallocates");
+    FORCED.fast("push_has_room push_reallocates");
 }
 
 #[test]

@@ -17,6 +17,10 @@ pub enum Build {
     Native,
     /// No `target-cpu`, as most users build.
     Portable,
+    /// `Baseline` and `Native` with their loops at the start of a cache line. Where a short loop happens to lie can
+    /// otherwise change its time by a third.
+    AlignedBaseline,
+    Aligned,
     /// Native, with one variable set.
     With(&'static str, &'static str),
 }
@@ -30,15 +34,24 @@ impl Build {
             Self::Baseline => "rustc".into(),
             Self::Native => "polyrustc".into(),
             Self::Portable => "polyrustc, portable".into(),
+            Self::AlignedBaseline => "rustc, aligned".into(),
+            Self::Aligned => "polyrustc, aligned".into(),
             Self::With(name, value) => format!("`{name}={value}`"),
         }
     }
 
-    pub fn rustflags(self) -> &'static [&'static str] {
+    pub fn rustflags(self) -> Vec<&'static str> {
+        const ALIGNED: [&str; 3] = [
+            "-Cllvm-args=-align-all-functions=6",
+            "-Cllvm-args=-align-all-nofallthru-blocks=6",
+            "-Cllvm-args=-x86-experimental-pref-innermost-loop-alignment=6",
+        ];
         match self {
-            Self::Baseline => &["-Ctarget-cpu=native", "-Ccodegen-units=1"],
-            Self::Portable => &[],
-            Self::Native | Self::With(..) => &["-Ctarget-cpu=native"],
+            Self::Baseline => vec!["-Ctarget-cpu=native", "-Ccodegen-units=1"],
+            Self::Portable => Vec::new(),
+            Self::Native | Self::With(..) => vec!["-Ctarget-cpu=native"],
+            Self::AlignedBaseline => [Self::Baseline.rustflags(), ALIGNED.into()].concat(),
+            Self::Aligned => [Self::Native.rustflags(), ALIGNED.into()].concat(),
         }
     }
 }
@@ -57,7 +70,7 @@ impl Bench {
     pub(super) fn cargo(&self, build: Build, workspace: &Path, target: &Path) -> Command {
         let mut cargo = cargo(workspace);
         cargo.env("CARGO_TARGET_DIR", target).env("CARGO_ENCODED_RUSTFLAGS", build.rustflags().join("\x1f"));
-        if build != Build::Baseline {
+        if !matches!(build, Build::Baseline | Build::AlignedBaseline) {
             // Cargo keeps these builds, and compile times must be real.
             cargo.env("RUSTC_WRAPPER", &self.wrapper).env("POLY_CACHE", "off");
         }

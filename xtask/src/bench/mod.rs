@@ -31,7 +31,7 @@ enum Part {
     Products,
     /// The idioms, in native and portable builds and with Polly
     Idioms,
-    /// The nests from other fields and over other crates' containers
+    /// The nests from other fields, from small projects, and over other crates' containers
     Fields,
     /// Portable builds, POLY_FLOAT=fast and threads
     Variants,
@@ -156,7 +156,7 @@ fn measure(bench: &Bench, part: Part, record: bool) -> Result<Vec<Table>> {
             Ok(vec![bench.standings("idioms", &[speed::Peer::Polly, speed::Peer::Portable])?.table("idioms")])
         }
         Part::Fields => {
-            ["fields", "libraries"].iter().map(|name| Ok(bench.standings(name, &[])?.table(name))).collect()
+            ["fields", "everyday", "libraries"].iter().map(|name| Ok(bench.standings(name, &[])?.table(name))).collect()
         }
         Part::Variants => Ok(vec![controls::variants(bench)?]),
         Part::Sizes => sizes::tables(bench),

@@ -21,7 +21,7 @@ fn is_slower([before, after]: [f64; 2]) -> bool {
 pub fn tables(bench: &Bench) -> Result<Vec<Table>> {
     let mut cases = Vec::new();
     for program in PROGRAMS {
-        let pair = [bench.build(Build::Baseline, program)?, bench.build(Build::Native, program)?];
+        let pair = [bench.build(Build::AlignedBaseline, program)?, bench.build(Build::Aligned, program)?];
         cases.extend(bench.cases(&pair[0])?.into_iter().map(|case| (program, case, pair.clone())));
     }
     let sizes = bench.size.map_or(SIZES.to_vec(), |size| vec![size]);

@@ -7,6 +7,7 @@ use std::hint::black_box;
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
         cases!(suite; sometimes_transposed, finite_only, rarely_divided, inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
+        cases!(suite; skipped_and_stepped, stepped_range, skipped_chunks, one_flat_index, narrow_flat_index, short_last_row, clamped_integer_sums, growing, growing_until_a_panic);
     })
 }
 
@@ -208,4 +209,76 @@ fn sometimes_transposed(n: usize, a: &[f64], x: &mut [f64]) {
             }
         }
     }
+}
+
+#[inline(never)]
+fn skipped_and_stepped(n: usize, a: &[f64], x: &mut [f64]) {
+    for (j, column) in x.chunks_mut(n).enumerate() {
+        column.iter_mut().zip(a.iter().skip(j).step_by(n)).for_each(|(x, a)| *x += a);
+    }
+}
+
+#[inline(never)]
+fn stepped_range(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        x[j] = (j..a.len()).step_by(n).map(|at| a[at]).sum();
+    }
+}
+
+#[inline(never)]
+fn skipped_chunks(n: usize, a: &[f64], x: &mut [f64]) {
+    for j in 0..n {
+        a.chunks_exact(n).skip(1).for_each(|row| x[j] += row[j]);
+    }
+}
+
+#[inline(never)]
+fn one_flat_index(n: usize, a: &[f64], x: &mut [f64]) {
+    for (at, x) in x.iter_mut().enumerate() {
+        *x += a[at % n * n + at / n];
+    }
+}
+
+#[inline(never)]
+fn narrow_flat_index(n: usize, a: &[f64], x: &mut [f64]) {
+    for at in 0..x.len() {
+        let (row, column) = (at as u32 / n as u32, at as u32 % n as u32);
+        x[at] += a[(column * n as u32 + row) as usize];
+    }
+}
+
+#[inline(never)]
+fn short_last_row(n: usize, a: &[f64], x: &mut [f64]) {
+    for (at, x) in x[black_box(1)..].iter_mut().enumerate() {
+        *x += a[at % n * n + at / n];
+    }
+}
+
+#[inline(never)]
+fn clamped_integer_sums(n: usize, a: &[u32], x: &mut [u32]) {
+    for i in 0..n {
+        for j in 0..n {
+            x[i] = x[i].wrapping_add(a[i * n + (j + 2).min(n - 1)]);
+        }
+    }
+}
+
+#[inline(never)]
+fn growing(n: usize, a: &[f64], x: &mut [f64]) {
+    let mut sums = Vec::new();
+    for j in 0..n {
+        sums.push((0..n).map(|i| a[i * n + j]).sum::<f64>());
+    }
+    x[..n].copy_from_slice(&sums);
+    x[n] = sums.capacity() as f64;
+}
+
+#[inline(never)]
+fn growing_until_a_panic(n: usize, a: &[f64], x: &mut [f64]) {
+    let mut sums = Vec::new();
+    for j in 0..n + 1 {
+        x[j] = (0..n).map(|i| a[i * n + j]).sum::<f64>();
+        sums.push(x[j]);
+    }
+    black_box(sums);
 }
