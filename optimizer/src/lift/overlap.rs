@@ -5,7 +5,7 @@ use super::domains::Lifter;
 use crate::algebra::{Cond, Poly, Var};
 use crate::model::{Binary, Cast, Guard, Op, Origin, Places, Sign, Span};
 use crate::refusal::{Reason, Refusal};
-use crate::structure::{Exit, Memory, Node, NodeId, Tree};
+use crate::structure::{Check, Exit, Memory, Node, NodeId, Tree};
 use itertools::Itertools;
 
 /// Memory that a pointer leads to. Without offsets, it could be anywhere in its object.
@@ -172,6 +172,23 @@ fn greatest(tree: &Tree, node: NodeId) -> Option<i128> {
     by_operation.or((tree.ty(node).bits() <= 16).then(|| (1 << tree.ty(node).bits()) - 1))
 }
 
+/// Whether LLVM may have dropped an access's bounds check because a check on data had passed: `a[x]` shows that there is
+/// an `a[0]`, and `a[i + x]` that there is an `a[i]`.
+fn follows_from(lifter: &Lifter, access: &Memory, check: &Check) -> bool {
+    let tree = lifter.tree;
+    let Node::Apply(Op::Compare(..), _, sides) = &tree.nodes[check.holds] else { return false };
+    let index = lifter.element(access.address).map(|(_, index, _)| index);
+    let (mut pending, mut is_compared) = (sides.clone(), false);
+    while let Some(node) = pending.pop() {
+        is_compared |= Some(node) == index;
+        if let Node::Apply(Op::Binary(Binary::Add) | Op::Cast(_), _, operands) = &tree.nodes[node] {
+            pending.extend(operands);
+        }
+    }
+    let is_first = index.is_none() && !matches!(tree.nodes[tree.without_offsets(access.address)], Node::Carried(_));
+    !access.always_valid && check.at.position < access.at.position && (is_compared || is_first)
+}
+
 /// Running past a failed check is harmless if every access stays within its slice, and every write is taken back.
 fn allow_undo(lifter: &mut Lifter, memory: &mut Arrays, check: usize) -> Result<(), Refusal> {
     let (tree, check) = (lifter.tree, &lifter.tree.checks[check]);
@@ -189,6 +206,7 @@ fn allow_undo(lifter: &mut Lifter, memory: &mut Arrays, check: usize) -> Result<
         let origin = pointer.map_or(Origin::Unknown, |pointer| lifter.symbolic.params.origin(pointer));
         let whole_slice = lifter.element(access.address).is_some_and(|(base, ..)| lifter.symbolic.is_invariant(base));
         let safe = match regular {
+            Some(_) if !lifter.is_bounds_checked(access) && follows_from(lifter, access, check) => false,
             _ if at >= tree.loads.len() => {
                 pointer.is_some() && (origin == Origin::Unique || (lifter.is_bounds_checked(access) && whole_slice))
             }

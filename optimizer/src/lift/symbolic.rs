@@ -161,14 +161,8 @@ impl<'a> Symbolic<'a> {
         }
         let mut pointers = tree.loads.iter().filter(|other| other.ty == Type::Pointer && load.ty == Type::INDEX);
         // A pointer loaded later may depend on this very load.
-        let root = |mut node: NodeId| {
-            while let Node::Apply(Op::Offset, _, parts) = &tree.nodes[node] {
-                node = if matches!(tree.nodes[parts[1]], Node::Constant(..)) { parts[0] } else { break };
-            }
-            node
-        };
         pointers
-            .any(|other| root(other.address) == root(load.address))
+            .any(|other| tree.without_offsets(other.address) == tree.without_offsets(load.address))
             .then(|| Some(Var::Param(self.hoist(id)?).into()))?
     }
 

@@ -31,12 +31,13 @@ impl Lowering<'_> {
                 Set::union(same.iter().filter(|(_, touch)| wanted(touch)).map(|(part, _)| part.active()))
             };
             let memory = self.place(&scope, part, write.access);
-            let sums_lanes = self.model.reduction(part.statement).filter(|_| {
-                matches!(body, Plan::Run(_))
-                    && same.len() == 2
-                    && is_apart(&scope, (part, write.access), &same, &others)
-            });
-            if let (Step::Vector { lanes, units, .. }, Some(reduction)) = (&header.step, sums_lanes) {
+            let sharing = Sharing::new(&scope, (part, write.access), &same);
+            let reduction = self.model.reduction(part.statement).filter(|_| repeats_along(header, part, &scope));
+            if let (Step::Vector { lanes, units, .. }, Some(reduction)) = (&header.step, reduction) {
+                // Without partial results the lanes would overwrite each other. Copies may meet, as they are folded in turn.
+                if !matches!(body, Plan::Run(_)) || same.len() != 2 || sharing.is_met_by(&others) {
+                    crate::budget::exhausted();
+                }
                 let var = Var::Lane(scope.open_lanes().len());
                 let mut wide = scope.clone();
                 wide.lanes.vector = Some(Vectors { var, lanes: *lanes, units: *units });
@@ -71,7 +72,8 @@ impl Lowering<'_> {
                 || !is_innermost_block
                 || !along_vector
                 || !same.iter().filter_map(|(_, touch)| touch.read).all(is_safe)
-                || !is_apart(&scope, (part, write.access), &same, &others)
+                || sharing.copies_meet()
+                || sharing.is_met_by(&others)
             {
                 continue;
             }
@@ -115,34 +117,59 @@ fn transfer(
     )
 }
 
-/// Whether each copy of the register is an element of its own, which no other access reaches.
-fn is_apart(
-    scope: &Scope,
-    (part, access): (&Part, &Access),
-    same: &[&(&Part, Touch)],
-    others: &[&(&Part, Touch)],
-) -> bool {
-    let lanes = scope.open_lanes();
-    let twin = |var: Var| if let Var::Lane(number) = var { Some(Poly::from(Var::Local(number))) } else { None };
-    let used = Set::union(same.iter().map(|(part, _)| part.active())).and(&scope.context);
-    let twins = lanes.iter().fold(used.clone(), |set, lane| set.with(*lane, &twin(*lane).expect("a lane")));
-    let subscripts = part.subscripts(access);
-    let meets = |other: &[Poly], width: i128| {
-        let last = subscripts.len().saturating_sub(1);
-        let each = subscripts.iter().zip(other).enumerate().map(|(at, (mine, theirs))| {
-            let (below, above) = if at == last { (access.width, width) } else { (1, 1) };
+/// Whether a part has instances at two positions of a vector loop, for the same values of the enclosing loops.
+fn repeats_along(header: &Header, part: &Part, scope: &Scope) -> bool {
+    let position = part.poly(&header.positions[&part.statement]);
+    let at =
+        |var: Var| part.domain.and(&scope.context).given(&Cond::equal(var, &position)).exists(|var| part.is_free(var));
+    let [first, second] = [0, 1].map(|number| Var::Local(usize::MAX - 1 - number));
+    matches!(header.step, Step::Vector { .. }) && at(first).and(&at(second)).allows(&Cond::lt(first, second))
+}
+
+/// Tells which other accesses can reach the element of a register's copy.
+struct Sharing<'a> {
+    scope: &'a Scope,
+    subscripts: Vec<Poly>,
+    width: i128,
+    /// The parts that use the register.
+    users: Vec<&'a Part>,
+}
+
+/// A lane of the copy in question.
+fn twin(var: Var) -> Option<Poly> {
+    if let Var::Lane(number) = var { Some(Var::Local(number).into()) } else { None }
+}
+
+impl<'a> Sharing<'a> {
+    fn new(scope: &'a Scope, (part, access): (&Part, &Access), same: &[&(&'a Part, Touch)]) -> Self {
+        let users = same.iter().map(|(part, _)| *part).collect();
+        Sharing { scope, subscripts: part.subscripts(access), width: access.width, users }
+    }
+
+    fn used(&self) -> Set {
+        Set::union(self.users.iter().map(|part| part.active())).and(&self.scope.context)
+    }
+
+    /// Whether the copy's element is at `other` for some of `instances`.
+    fn meets(&self, instances: &Set, other: &[Poly], width: i128) -> bool {
+        let lanes = self.scope.open_lanes().into_iter();
+        let twins = lanes.fold(self.used(), |set, lane| set.with(lane, &twin(lane).expect("a lane")));
+        let each = self.subscripts.iter().zip(other).enumerate().map(|(at, (mine, theirs))| {
+            let (below, above) = if at + 1 == self.subscripts.len() { (self.width, width) } else { (1, 1) };
             Cond::between(1 - below, mine.substitute(&twin) - theirs, above - 1)
         });
-        Cond::all(each)
-    };
-    let keyed = lanes.iter().filter(|lane| subscripts.iter().any(|subscript| subscript.has(**lane)));
-    let another_copy = Cond::any(keyed.map(|lane| !Cond::equal(*lane, twin(*lane).expect("a lane"))));
-    !used.and(&twins).allows(&meets(&subscripts, access.width).and(another_copy))
-        && others.iter().all(|(part, touch)| {
-            !part
-                .domain
-                .and(&scope.context)
-                .and(&twins)
-                .allows(&meets(&part.subscripts(touch.access), touch.access.width))
+        instances.and(&twins).allows(&Cond::all(each))
+    }
+
+    fn copies_meet(&self) -> bool {
+        let keyed = self.scope.open_lanes().into_iter().filter(|lane| self.subscripts.iter().any(|one| one.has(*lane)));
+        let another_copy = Cond::any(keyed.map(|lane| !Cond::equal(lane, twin(lane).expect("a lane"))));
+        self.meets(&self.used().given(&another_copy), &self.subscripts, self.width)
+    }
+
+    fn is_met_by(&self, others: &[&(&Part, Touch)]) -> bool {
+        others.iter().any(|(part, Touch { access, .. })| {
+            self.meets(&part.domain.and(&self.scope.context), &part.subscripts(access), access.width)
         })
+    }
 }

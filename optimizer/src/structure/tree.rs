@@ -186,6 +186,16 @@ impl Tree {
         self.add(Node::Apply(op, ty, operands.to_vec()))
     }
 
+    /// An address without its constant offsets.
+    pub fn without_offsets(&self, address: NodeId) -> NodeId {
+        match &self.nodes[address] {
+            Node::Apply(Op::Offset, _, parts) if matches!(self.nodes[parts[1]], Node::Constant(..)) => {
+                self.without_offsets(parts[0])
+            }
+            _ => address,
+        }
+    }
+
     pub fn truth(&self, node: NodeId) -> Option<bool> {
         if let Node::Constant(Type::BOOL, bit) = self.nodes[node] { Some(bit == 1) } else { None }
     }

@@ -30,12 +30,18 @@ fn the_nest_starts_again_after_a_vec_has_grown() {
 #[test]
 fn indices() {
     BUILT.fast("signed_and_clamped@37 halved_indices@37 periodic@37 clamped_integer_sums@37 clamped_integer_sums@75");
+    BUILT.fast("sums_into_clamped_rows@37");
 }
 
 #[test]
 fn bodies() {
     BUILT.fast("math_calls@37 table_lookup@37 invariant_flag@37 swapping@37");
     BUILT.fast("sometimes_transposed@37 finite_only@37 rarely_divided@37");
+}
+
+#[test]
+fn a_bounds_check_that_llvm_dropped_still_protects() {
+    BUILT.same("first_of_an_empty_table@37");
 }
 
 #[test]
