@@ -70,9 +70,9 @@ impl Statements<'_, '_> {
         let (tree, carried) = (self.tree, &self.tree.carried[id]);
         let (owner, found) = (carried.owner, &tree.loops[carried.owner.0]);
         let updated = self.lifter.is_data(id).then(|| self.lifter.updated(id))??;
-        let at_end = Site { owner: Some(owner), domain: updated, order: (found.end - 1, 0) };
+        let at_end = Site::new(Some(owner), updated, (found.end - 1, 0));
         let access = self.stored(&at_end, carried.next).filter(|access| !access.address.has(Var::Counter(owner)))?;
-        let before = Site { owner: found.parent, domain: self.lifter.initialized(owner)?, order: (found.start, 0) };
+        let before = Site::new(found.parent, self.lifter.initialized(owner)?, (found.start, 0));
         let loaded = match tree.nodes[carried.initial] {
             Node::Load(load) if tree.loads[load].at.when.iter().all(|test| found.around.contains(test)) => {
                 self.memory.loads[load]

@@ -17,8 +17,17 @@ const MAX_STATEMENTS: usize = 48;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Site {
     pub owner: Option<LoopId>,
+    /// Where the value matters.
     pub domain: DomainId,
+    /// Where it is computed: also where a select then takes the other side.
+    computed: DomainId,
     pub order: Order,
+}
+
+impl Site {
+    pub fn new(owner: Option<LoopId>, domain: DomainId, order: Order) -> Site {
+        Site { owner, domain, computed: domain, order }
+    }
 }
 
 /// Statements stand in this order: by position in the tree, and then by rank among those that share one.
@@ -70,7 +79,7 @@ pub fn build(lifter: &mut Lifter, memory: &mut Arrays, data_checks: &[usize]) ->
         stores.chain(data_checks.iter().map(|check| (&tree.checks[*check].at, tree.checks[*check].holds, None)))
     {
         let (domain, on_data) = all.lifter.domain_at(point)?;
-        all.assign(&Site { owner: Some(point.owner), domain, order: (point.position, 0) }, target, value, &on_data)?;
+        all.assign(&Site::new(Some(point.owner), domain, (point.position, 0)), target, value, &on_data)?;
     }
     let results =
         all.lifter.symbolic.params.add("result", Type::Pointer, ParamValue::Input(tree.inputs.len(), Origin::Unique));
@@ -78,12 +87,7 @@ pub fn build(lifter: &mut Lifter, memory: &mut Arrays, data_checks: &[usize]) ->
     for (output, at) in tree.outputs.iter().zip(0..) {
         let address = Poly::from(Var::Param(results)) + 16 * at;
         let target = Access { array, ty: tree.ty(*output), align: 8, address, subscripts: vec![at.into()], width: 1 };
-        all.assign(
-            &Site { owner: None, domain: Lifter::EVERYWHERE, order: (Position::MAX, 0) },
-            Some(target),
-            *output,
-            &[],
-        )?;
+        all.assign(&Site::new(None, Lifter::EVERYWHERE, (Position::MAX, 0)), Some(target), *output, &[])?;
     }
     if all.built.len() > MAX_STATEMENTS {
         return Err(Reason::TooLarge("48 statements").into());
@@ -202,7 +206,7 @@ impl Statements<'_, '_> {
         let load = &self.tree.loads[id];
         let around = self.lifter.loop_domain(load.at.owner)?;
         let (_, reached, mut on_data) = self.lifter.restrict(around, &load.at.when);
-        let valid = self.lifter.set(site.domain).simplify_cond(&reached);
+        let valid = self.lifter.set(site.computed).simplify_cond(&reached);
         if let Some(regular) = self.memory.loads[id].clone() {
             // The guard has passed this bounds check for all data.
             let harmless = load.always_valid || (self.lifter.is_bounds_checked(load) && self.data_checks.is_empty());
@@ -239,9 +243,9 @@ impl Statements<'_, '_> {
             let (carried, found) = (&tree.carried[id], &tree.loops[tree.carried[id].owner.0]);
             let (initialized, updated) =
                 self.lifter.initialized(carried.owner).zip(self.lifter.updated(id)).ok_or(Reason::TripCount)?;
-            let before = Site { owner: found.parent, domain: initialized, order: (found.start, id) };
+            let before = Site::new(found.parent, initialized, (found.start, id));
             self.assign(&before, Some(access.clone()), carried.initial, &[])?;
-            let at_end = Site { owner: Some(carried.owner), domain: updated, order: (found.end - 1, id + 1) };
+            let at_end = Site::new(Some(carried.owner), updated, (found.end - 1, id + 1));
             self.assign(&at_end, Some(access.clone()), carried.next, &[])?;
         }
         Ok(access)
@@ -260,12 +264,7 @@ impl Statements<'_, '_> {
             let found = &self.tree.loops[id.0];
             let (access, inside) = (self.temporary("last", ty, found.parent), self.lifter.loop_domain(id)?);
             let domain = self.lifter.narrow(inside, Cond::equal(id.counter(), self.lifter.last(id)));
-            self.assign(
-                &Site { owner: Some(id), domain, order: (found.end - 1, 0) },
-                Some(access.clone()),
-                value,
-                &[],
-            )?;
+            self.assign(&Site::new(Some(id), domain, (found.end - 1, 0)), Some(access.clone()), value, &[])?;
             self.saved.insert(node, access);
         }
         Ok(self.read(self.saved[&node].clone()))
@@ -279,7 +278,7 @@ impl Statements<'_, '_> {
                 Node::Load(id) => self.lifter.domain_at(&self.tree.loads[id].at)?.0,
                 _ => self.lifter.domain_of(owner)?,
             };
-            let site = Site { owner, domain, order: (self.ready(node, &mut HashMap::new()), AFTER) };
+            let site = Site::new(owner, domain, (self.ready(node, &mut HashMap::new()), AFTER));
             let value = self.compute(&site, node)?;
             let access = self.temporary("saved", self.ty(value, node), owner);
             let (loops, domain) = (self.tree.chain(owner), self.lifter.set(domain));

@@ -78,6 +78,11 @@ fn early_return() {
 }
 
 #[test]
+fn a_read_on_the_unused_side_of_a_select() {
+    FORCED.fast("read_after_a_loop");
+}
+
+#[test]
 fn push_that_reallocates() {
     FORCED.fast("push_has_room push_reallocates");
 }

@@ -22,4 +22,22 @@ pub fn cases(suite: &mut Suite) {
         sums.reserve(n);
         push_column_sums(n, &a, sums);
     });
+    // SAFETY: the copy has that many elements, and is never unmapped.
+    let at_the_end = unsafe { std::slice::from_raw_parts(fenced(&a), n * n) };
+    trap(suite, "read_after_a_loop", Vec::new(), |sums| *sums = upper_sums(n, black_box(true), at_the_end, &b));
+}
+
+/// The last step of `..=` comes after the loop. In the last row it would read beyond the slice.
+#[inline(never)]
+fn upper_sums(n: usize, flag: bool, a: &[f64], weights: &[f64]) -> Vec<f64> {
+    let row = |i: usize| {
+        let mut sum = i as f64;
+        (i + 1..=n - 1).rev().for_each(|j| {
+            if flag {
+                sum += 1.5 + a[i * n + j];
+            }
+        });
+        sum * weights[i]
+    };
+    (0..n).rev().map(row).collect()
 }
