@@ -131,7 +131,8 @@ fn entries(lifter: &mut Lifter, memory: &Arrays, array: usize) -> Option<Places>
     }
     let loaded = |row: &Poly| memory.loads.iter().flatten().any(|load| load.access.address == *row);
     let (first, stride) = (all.first().filter(|_| rows.iter().all(loaded))?.first.clone(), all[0].stride);
-    let in_step = all.iter().all(|places| places.stride == stride && (&places.first - &first).content() % stride == 0);
+    let is_aligned = |places: &Places| (&places.first - &first).content().checked_rem(stride) == Some(0);
+    let in_step = all.iter().all(|places| places.stride == stride && is_aligned(places));
     let widest = all.into_iter().reduce(|a, b| Places {
         first: a.first.lesser(&b.first),
         last: a.last.greater(&b.last),

@@ -1,11 +1,16 @@
-//! Finds the functions that may hold a nest, and brings copies of them into a form that can be lifted.
+//! Picks the functions that may hold a nest, and brings copies of them into a form in which nests can be read.
 
+mod arithmetic;
 mod copies;
 mod flow;
 mod inlining;
 mod latches;
+mod obstacles;
 mod select;
+mod summary;
 
 pub use copies::Copies;
 pub use flow::{Flow, NaturalLoop};
-pub use select::{Hopeless, obstacle, select};
+pub use obstacles::obstacle;
+pub use select::select;
+pub use summary::Hopeless;

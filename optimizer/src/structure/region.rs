@@ -53,9 +53,11 @@ impl<'a> Region<'a> {
         for found in flow.loops.iter().filter(|found| nest.blocks.contains(&found.header)) {
             if !region.blocks.contains(&entry(flow, found)?.1) {
                 let obstacles = nest.blocks.iter().filter_map(|block| region.avoided.get(block));
+                // Around a hopeless loop even an iterator's calls stay calls, and they are not the cause.
+                let is_iterator = |one: &&Refusal| matches!(&one.reason, Reason::Call(path) if path.contains("core::"));
                 let first = obstacles
                     .filter_map(|exit| if let Exit::Obstacle(refusal) = exit { Some(refusal) } else { None })
-                    .next();
+                    .min_by_key(is_iterator);
                 return Err(first.cloned().unwrap_or_else(|| Reason::TripCount.into()));
             }
         }
