@@ -4,9 +4,9 @@ use super::domains::{DomainId, Failure, Lifter};
 use super::require::by_stride;
 use super::shape;
 use crate::algebra::{Cond, Poly, Term, Var};
-use crate::model::{Access, Array, ArrayId, Op, ParamValue, Type};
+use crate::model::{Access, Array, ArrayId, Op, ParamValue, Relation, Sign, Type};
 use crate::refusal::{Reason, Refusal};
-use crate::structure::{Memory, Node, NodeId};
+use crate::structure::{Check, Exit, Memory, Node, NodeId};
 use itertools::Itertools;
 
 #[derive(Clone, PartialEq)]
@@ -217,17 +217,23 @@ impl Lifter<'_> {
         }
     }
 
-    /// The length that a check before the access compares its index with.
+    /// The length of the slice that an access was checked to lie in.
     pub fn checked_length(&self, access: &Memory) -> Option<NodeId> {
-        use crate::model::{Relation, Sign};
-        let (_, index, _) = self.element(access.address)?;
-        access.at.checks.iter().rev().find_map(|check| match &self.tree.nodes[self.tree.checks[*check].holds] {
-            Node::Apply(Op::Compare(Relation::Less, Sign::Unsigned), _, sides) if sides[0] == index => Some(sides[1]),
-            Node::Apply(Op::Compare(Relation::Greater, Sign::Unsigned), _, sides) if sides[1] == index => {
-                Some(sides[0])
-            }
+        let (tree, (_, index, _)) = (self.tree, self.element(access.address)?);
+        let length = |check: &Check| match (&tree.nodes[check.holds], &check.otherwise) {
+            (Node::Apply(Op::Compare(relation, Sign::Unsigned), _, sides), Exit::OutOfBounds) => match relation {
+                Relation::Less => (sides[0] == index).then_some(sides[1]),
+                Relation::Greater => (sides[1] == index).then_some(sides[0]),
+                _ => None,
+            },
             _ => None,
-        })
+        };
+        // A check does not name its slice. With more slices than lengths, one may be a raw pointer that nothing checks.
+        let elements = tree.accesses().filter_map(|other| self.element(other.address));
+        let slices = elements.filter(|element| element.1 == index).map(|element| element.0).unique().count();
+        let are_all_checked = slices <= tree.checks.iter().filter_map(length).unique().count();
+        let lengths = access.at.checks.iter().filter_map(|check| length(&tree.checks[*check]));
+        lengths.last().filter(|_| are_all_checked)
     }
 
     pub fn is_bounds_checked(&self, access: &Memory) -> bool {

@@ -98,6 +98,7 @@ impl<'a> Region<'a> {
         let ends_nest_on_data = owner == self.outermost && tests_floats(flow, from);
         match stays || (ends_one_loop && !ends_nest_on_data) {
             true => None,
+            false if flow.doomed[to] && reports_bounds(flow, to) => Some(Exit::OutOfBounds),
             false if flow.doomed[to] => Some(Exit::Panic),
             false => Some(Exit::Leave),
         }
@@ -112,6 +113,13 @@ pub fn entry(flow: &Flow, found: &NaturalLoop) -> Result<(usize, usize), Refusal
         }
         _ => Err(Reason::Unsupported("a loop with several entries").into()),
     }
+}
+
+/// Whether a block leads straight to the call that the compiler puts behind each bounds check.
+fn reports_bounds(flow: &Flow, block: usize) -> bool {
+    let only_way = |block: &usize| Some(flow.successors[*block][..].first()?).filter(|next| *next > block).copied();
+    let mut instructions = std::iter::successors(Some(block), only_way).flat_map(|at| flow.blocks[at].instructions());
+    instructions.find_map(Value::callee).is_some_and(|callee| callee.path() == "core::panicking::panic_bounds_check")
 }
 
 fn tests_floats(flow: &Flow, block: usize) -> bool {

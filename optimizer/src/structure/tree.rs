@@ -112,6 +112,8 @@ pub struct Check {
 
 #[derive(Clone, PartialEq)]
 pub enum Exit {
+    /// The panic of a slice's bounds check.
+    OutOfBounds,
     Panic,
     /// A `return`, or a `break` out of several loops.
     Leave,

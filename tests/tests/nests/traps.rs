@@ -83,6 +83,11 @@ fn a_read_on_the_unused_side_of_a_select() {
 }
 
 #[test]
+fn a_pointer_that_shares_an_index_with_a_slice() {
+    FORCED.fast("pointer_beside_a_slice");
+}
+
+#[test]
 fn push_that_reallocates() {
     FORCED.fast("push_has_room push_reallocates");
 }

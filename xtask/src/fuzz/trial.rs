@@ -78,6 +78,8 @@ impl Rig {
     fn wrapped_rustc(&self) -> Command {
         let mut rustc = Command::new(&self.wrapper);
         rustc.current_dir(&self.optimized).args(["rustc", "-Copt-level=3"]);
+        // LLVM 22 lets a vectorized loop over one field read past its slice before it panics, under plain rustc too.
+        rustc.arg("-Cllvm-args=-enable-interleaved-mem-accesses=false");
         rustc.env("POLY_OPTIMIZE", std::env::var_os("POLY_OPTIMIZE").unwrap_or("force".into()));
         rustc.env("POLY_CACHE", "off").env("POLY_COUNT", "on");
         rustc

@@ -25,6 +25,10 @@ pub fn cases(suite: &mut Suite) {
     // SAFETY: the copy has that many elements, and is never unmapped.
     let at_the_end = unsafe { std::slice::from_raw_parts(fenced(&a), n * n) };
     trap(suite, "read_after_a_loop", Vec::new(), |sums| *sums = upper_sums(n, black_box(true), at_the_end, &b));
+    let first_rows = fenced(&b[..9 * n]);
+    let marked: Vec<f64> = (0..n * n).map(|at| if at < 9 * n { c[at] } else { 0.0 }).collect();
+    // SAFETY: only the first nine rows are marked.
+    trap(suite, "pointer_beside_a_slice", vec![0.0; n], |x| unsafe { marked_sums(n, &marked, first_rows, &a, x) });
 }
 
 /// The last step of `..=` comes after the loop. In the last row it would read beyond the slice.
@@ -40,4 +44,16 @@ fn upper_sums(n: usize, flag: bool, a: &[f64], weights: &[f64]) -> Vec<f64> {
         sum * weights[i]
     };
     (0..n).rev().map(row).collect()
+}
+
+/// The slice's bounds check says nothing of the pointer that shares its index.
+#[inline(never)]
+unsafe fn marked_sums(n: usize, marks: &[f64], raw: *const f64, weights: &[f64], sums: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            if marks[i * n + j] > 0.5 {
+                sums[j] += weights[i * n + j] * unsafe { *raw.add(i * n + j) };
+            }
+        }
+    }
 }

@@ -58,7 +58,7 @@ impl Generator {
         while statements.len() < 2 && depth > 0 && self.uses(Form::CarriedScalars, 0.7) {
             statements.push(self.any_scalar().1);
         }
-        let count = self.pick(&[1, 1, 2, 2, 3]);
+        let (declarations, count) = (statements.len(), self.pick(&[1, 1, 2, 2, 3]));
         let sure_loop = self.rng.usize(..count);
         for at in 0..count {
             statements.push(if depth > 0 && (needs_loop && at == sure_loop || self.chance(0.4)) {
@@ -67,7 +67,7 @@ impl Generator {
                 self.statement()
             });
         }
-        statements.insert(self.rng.usize(..=statements.len()), self.interruption());
+        statements.insert(self.rng.usize(..=statements.len()).max(declarations), self.interruption());
         Code::sequence(statements)
     }
 
