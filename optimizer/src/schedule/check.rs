@@ -154,7 +154,7 @@ impl<'a> Checker<'a> {
             .filter(|header| matches!(header.step, Step::Vector { .. }))
             .and_then(|header| header.positions[&id].as_var());
         let target = self.model.statements[id].target.as_ref();
-        let is_own = |one: &Dependence| one.commutes && (one.source, one.sink) == (id, id);
+        let is_own = |one: &Dependence| one.commutes && one.source == one.sink;
         along.zip(target).is_some_and(|(counter, target): (Var, _)| {
             let mut on_target = self.open.iter().filter(|one| one.array == target.array);
             let innermost = self.model.statements[id].loops.last().map(|last| Var::Counter(*last));

@@ -30,7 +30,7 @@ fn the_nest_starts_again_after_a_vec_has_grown() {
 #[test]
 fn indices() {
     BUILT.fast("signed_and_clamped@37 halved_indices@37 periodic@37 clamped_integer_sums@37 clamped_integer_sums@75");
-    BUILT.fast("sums_into_clamped_rows@37");
+    BUILT.fast("sums_into_clamped_rows@37 several_sums_in_one_array@37");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::hint::black_box;
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
         cases!(suite; sometimes_transposed, finite_only, rarely_divided, inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
-        cases!(suite; skipped_and_stepped, stepped_range, skipped_chunks, one_flat_index, narrow_flat_index, short_last_row, clamped_integer_sums, sums_into_clamped_rows, first_of_an_empty_table, growing, growing_until_a_panic);
+        cases!(suite; skipped_and_stepped, stepped_range, skipped_chunks, one_flat_index, narrow_flat_index, short_last_row, clamped_integer_sums, several_sums_in_one_array, sums_into_clamped_rows, first_of_an_empty_table, growing, growing_until_a_panic);
     })
 }
 
@@ -282,6 +282,16 @@ fn first_of_an_empty_table(n: usize, a: &[u8], x: &mut [f64]) {
         }
     }
     look_up(n, a, black_box(&[]), x);
+}
+
+#[inline(never)]
+fn several_sums_in_one_array(n: usize, a: &[u32], x: &mut [u32]) {
+    for i in 0..n {
+        for j in 0..n {
+            x[3 * i] ^= a[i * n + j];
+            x[3 * i + 1] ^= a[i * n + j] >> 1;
+        }
+    }
 }
 
 #[inline(never)]
