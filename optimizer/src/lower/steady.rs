@@ -6,7 +6,6 @@ use crate::algebra::{Cond, Poly, Term, Var};
 use crate::isl::Set;
 use crate::model::Expr;
 use crate::schedule::{Header, Step};
-use crate::target::NEAR;
 use itertools::Itertools;
 
 impl Lowering<'_> {
@@ -69,7 +68,7 @@ impl Lowering<'_> {
         tests.into_iter().filter(|test| test.has(var) && test.is_affine()).map(wide_side).unique().collect()
     }
 
-    /// Whether a vector loop's lanes are rows of an array that an inner loop runs along.
+    /// Whether an inner loop has an access whose lanes are not side by side.
     pub fn gathers(&self, header: &Header, scope: &Scope) -> bool {
         scope
             .touches(self.model)
@@ -80,11 +79,11 @@ impl Lowering<'_> {
                 else {
                     return false;
                 };
-                let is_near = address
+                let is_dense = address
                     .stride(across)
                     .and_then(|stride| stride.as_constant())
-                    .is_some_and(|bytes| bytes.abs() <= NEAR * touch.access.ty.bytes());
-                !is_near && address.mentions(&|var| var != across && part.is_free(var))
+                    .is_some_and(|bytes| bytes.abs() <= touch.access.ty.bytes());
+                !is_dense && address.mentions(&|var| var != across && part.is_free(var))
             })
     }
 

@@ -158,6 +158,11 @@ impl Planner<'_> {
         let [rows, columns] = task.statements.iter().map(|id| task.free(*id)).all_equal_value().ok()?[..] else {
             return None;
         };
+        // Rows that take turns in two buffers would still wait for each other, through memory.
+        let mut writes = task.statements.iter().filter_map(|id| self.costs.profiles[*id].write());
+        if writes.any(|write| write.buffers > 1 && write.stride(rows) == Stride::None) {
+            return None;
+        }
         let across_rows = task.edges.iter().filter(|edge| edge.moves_along(rows)).collect_vec();
         if across_rows.is_empty()
             || !task.edges.iter().any(|edge| edge.stays_within(&[rows]) && edge.moves_along(columns))

@@ -119,13 +119,14 @@ fn lanes_to_fill(costs: &Costs, plan: &Plan, statement: StatementId, id: LoopId)
     let bounds = costs.model.statements[statement].domain.cond(&costs.model.context).conjuncts();
     let shares_bound =
         |bound: &&Cond| bound.has(Var::Counter(id)) && bound.polys().iter().any(|poly| poly.counters().count() > 1);
-    let quarters = match costs.profiles[statement].spread(id) {
+    let Some(lanes) = lanes.min().map(i128::from) else { return 1 };
+    match costs.profiles[statement].spread(id) {
         // Each lane has a window of its own in another loop.
-        _ if bounds.iter().filter(shares_bound).count() > 1 => 10,
-        Spread::Dense => 1,
-        Spread::Apart | Spread::Bordered => 5,
-    };
-    lanes.min().map_or(1, |lanes| i128::from(lanes * quarters / 4 + 1))
+        _ if bounds.iter().filter(shares_bound).count() > 1 => (3 * lanes).max(64),
+        _ if costs.model.is_speculative() => 3 * lanes,
+        Spread::Dense => lanes / 4 + 1,
+        Spread::Apart | Spread::Bordered => lanes + lanes / 4 + 1,
+    }
 }
 
 /// A blocked recurrence gains only in the tiles that are off its diagonal.
