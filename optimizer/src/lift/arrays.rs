@@ -232,8 +232,7 @@ impl Lifter<'_> {
         let elements = tree.accesses().filter_map(|other| self.element(other.address));
         let slices = elements.filter(|element| element.1 == index).map(|element| element.0).unique().count();
         let are_all_checked = slices <= tree.checks.iter().filter_map(length).unique().count();
-        let lengths = access.at.checks.iter().filter_map(|check| length(&tree.checks[*check]));
-        lengths.last().filter(|_| are_all_checked)
+        access.at.checks.iter().rev().find_map(|check| length(&tree.checks[*check])).filter(|_| are_all_checked)
     }
 
     pub fn is_bounds_checked(&self, access: &Memory) -> bool {
