@@ -41,7 +41,7 @@ pub fn choose(model: &Model, dependences: &[Dependence], target: &Target, settin
     let (mut plan, original) = (planner.best(&task), planner.as_compiled(&task));
     // A failed check on data stops the nest at once, which only one thread can do.
     if settings.parallel && !model.is_speculative() {
-        plan = planner.on_threads(&task, &plan);
+        plan = planner.best_on_threads(&task, plan);
     }
     Schedule {
         worthwhile: profit::worthwhile(&planner.costs, &plan, &original),

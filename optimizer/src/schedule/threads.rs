@@ -7,8 +7,20 @@ use crate::algebra::{Cond, Var};
 use std::rc::Rc;
 
 impl Planner<'_> {
+    /// Where the best plan for one thread cannot be shared, tiles in time may be, and are worth some more work.
+    pub fn best_on_threads(&mut self, task: &Task, serial: Plan) -> Plan {
+        let is_shared = |plan: &Plan| plan.headers().any(Header::is_shared);
+        let plan = self.on_threads(task, &serial);
+        if is_shared(&plan) {
+            return plan;
+        }
+        let limit = 1.5 * self.costs.typical(&[], &serial);
+        let tiled = self.time_tiled(task).filter(|tiled| self.costs.typical(&[], tiled) < limit);
+        tiled.map(|tiled| self.on_threads(task, &tiled)).filter(is_shared).unwrap_or(plan)
+    }
+
     /// Marks the outermost loop on each path that carries no dependence.
-    pub fn on_threads(&mut self, task: &Task, plan: &Plan) -> Plan {
+    fn on_threads(&mut self, task: &Task, plan: &Plan) -> Plan {
         match plan {
             Plan::Run(_) => plan.clone(),
             Plan::Pack(pack, body) => Plan::Pack(pack.clone(), Rc::new(self.on_threads(task, body))),

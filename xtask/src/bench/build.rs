@@ -88,7 +88,8 @@ impl Bench {
 
     pub(super) fn build(&self, build: Build, program: &str) -> Result<Contender> {
         progress::step(format!("Building {program} with {}", build.label()));
-        self.compile(build, program)?;
+        // Cargo would not notice that `--wrapper` names another tool than last time.
+        self.rebuild(build, program)?;
         Ok(self.built(build, program))
     }
 
@@ -97,20 +98,11 @@ impl Bench {
         Contender { label: build.label(), binary, exact: build != FAST_FLOAT }
     }
 
-    /// Compiles the program's own package afresh. Its dependencies must be built.
+    /// Compiles the program's own package afresh, and any dependencies that are not built yet.
     pub(super) fn rebuild(&self, build: Build, program: &str) -> Result<(Usage, Coverage)> {
         self.cargo_on(build, "clean", program).run()?;
-        self.compile(build, program)
-    }
-
-    fn compile(&self, build: Build, program: &str) -> Result<(Usage, Coverage)> {
         let log = tempfile::NamedTempFile::new()?;
         let usage = self.cargo_on(build, "build", program).env(records::LOG_VARIABLE, log.path()).measure()?;
-        let coverage = Coverage::without_fallback(log.path());
-        if coverage.is_err() {
-            // Otherwise the next run would find it fresh, and time plain code as ours.
-            self.cargo_on(build, "clean", program).run()?;
-        }
-        Ok((usage, coverage?))
+        Ok((usage, Coverage::without_fallback(log.path())?))
     }
 }
