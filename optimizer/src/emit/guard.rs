@@ -1,38 +1,56 @@
 //! The run-time guard. All its arithmetic is checked, and an overflow fails it.
 
 use super::Emitter;
-use crate::algebra::Cond;
+use crate::algebra::{Cond, Poly, Term, Var};
 use crate::llvm::{Block, Value};
-use crate::model::{Binary, Guard};
+use crate::model::{Binary, Guard, ParamValue};
 
 impl Emitter<'_> {
-    /// Goes to `fail` unless the model holds and each of `worthwhile` does.
-    pub fn guard(&mut self, mut worthwhile: Vec<Cond>, fail: Block) {
-        let mut passed = self.builder.boolean(true);
+    /// Goes to `fail` unless the model holds and each of `worthwhile` does. No memory is read while a condition that
+    /// could be tested has not been.
+    pub fn guard(&mut self, worthwhile: Vec<Cond>, fail: Block) {
+        let required = self.frame.guard.iter().filter_map(|step| match step {
+            Guard::Require(cond) if !self.reads_table(&cond.polys()) => Some(cond.clone()),
+            _ => None,
+        });
+        let mut untested: Vec<Cond> = worthwhile.into_iter().chain(required).collect();
+        self.test_what_is_ready(&mut untested, fail);
         for step in &self.frame.guard {
-            if let Guard::Require(cond) = step {
-                let holds = self.cond(cond);
-                passed = self.builder.binary(Binary::And, passed, holds);
-                continue;
-            }
-            self.settle(std::mem::replace(&mut passed, self.builder.boolean(true)), fail);
             match step {
                 Guard::Load { param, address, align } => {
                     let address = self.address(address);
-                    self.settle(passed, fail);
-                    self.params.insert(
-                        *param,
-                        self.builder.freeze(self.builder.load(self.ty(self.frame.params[*param].ty), address, *align)),
-                    );
-                    for cond in worthwhile.extract_if(.., |cond| self.is_ready(cond)).collect::<Vec<_>>() {
-                        let holds = self.cond(&cond);
-                        self.settle(holds, fail);
-                    }
+                    self.settle(self.builder.boolean(true), fail);
+                    let loaded = self.builder.load(self.ty(self.frame.params[*param].ty), address, *align);
+                    self.params.insert(*param, self.builder.freeze(loaded));
+                    self.test_what_is_ready(&mut untested, fail);
                 }
                 Guard::Uniform { param, places } => self.require_uniform(*param, places, fail),
                 Guard::DisjointRows { tables, spans } => self.require_disjoint(tables, spans, fail),
+                Guard::Require(cond) if self.reads_table(&cond.polys()) => {
+                    let holds = self.cond(cond);
+                    self.settle(holds, fail);
+                }
                 Guard::Require(_) => {}
             }
+        }
+        assert!(untested.is_empty(), "the guard never loads what {untested:?} need");
+    }
+
+    /// Whether computing them loads a row's pointer, which must stay behind the steps before it.
+    fn reads_table(&self, polys: &[&Poly]) -> bool {
+        polys.iter().flat_map(|poly| poly.subterms()).any(|term| match term {
+            Term::Var(Var::Param(id)) if let ParamValue::Derived(poly) = &self.frame.params[*id].value => {
+                self.reads_table(&[poly])
+            }
+            _ => matches!(term, Term::Row(_)),
+        })
+    }
+
+    fn test_what_is_ready(&mut self, untested: &mut Vec<Cond>, fail: Block) {
+        let mut passed = self.builder.boolean(true);
+        for cond in untested.extract_if(.., |cond| self.is_ready(cond)).collect::<Vec<_>>() {
+            let holds = self.cond(&cond);
+            passed = self.builder.binary(Binary::And, passed, holds);
         }
         self.settle(passed, fail);
     }

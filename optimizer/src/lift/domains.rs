@@ -25,6 +25,8 @@ pub struct Lifter<'a> {
     pub facts: Facts,
     /// A carried value whose guessed form turned out wrong.
     pub refuted: Option<usize>,
+    /// While a load that only later iterations make is being hoisted: whether its protection has needed another.
+    pub late_load: Option<bool>,
     pub starts: Vec<Poly>,
     domains: Vec<Set>,
     narrowed: HashMap<(DomainId, Cond), DomainId>,
@@ -72,6 +74,7 @@ impl<'a> Lifter<'a> {
             symbolic,
             facts,
             refuted: None,
+            late_load: None,
             starts,
             domains: vec![Set::universe()],
             narrowed: HashMap::new(),

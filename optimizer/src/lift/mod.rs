@@ -8,6 +8,7 @@ mod closing;
 mod coordinates;
 mod domains;
 mod forwarding;
+mod hoisting;
 mod indices;
 mod overlap;
 mod params;

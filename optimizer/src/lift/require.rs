@@ -1,9 +1,9 @@
-//! Builds the guard: turns "for all instances" into conditions on parameters, and stages hoisted loads.
+//! Builds the guard: turns "for all instances" into conditions on parameters.
 
 use super::domains::{DomainId, Failure, Lifter};
-use crate::algebra::{Cond, Monomial, Poly, Term, Var, gcd};
+use crate::algebra::{Cond, Monomial, Poly, Term, Var};
 use crate::isl::Extreme;
-use crate::model::{Guard, INDEX_LIMIT, Places, Type};
+use crate::model::{Guard, INDEX_LIMIT, Type};
 use std::collections::BTreeMap;
 
 impl Lifter<'_> {
@@ -188,54 +188,6 @@ impl Lifter<'_> {
         }
         self.facts.defined.insert(id, true);
         Ok(())
-    }
-
-    fn stage(&mut self, param: usize, id: usize) -> Result<(), Failure> {
-        let load = &self.tree.loads[id];
-        if load.always_valid {
-            return Ok(());
-        }
-        let domain = self.protect(id)?;
-        let address = self.index(domain, load.address)?;
-        if address.is_invariant() {
-            self.facts.guard.push(Guard::Load { param, address, align: load.align });
-            return Ok(());
-        }
-        // All rows must be known, and not only those of a first iteration.
-        let places =
-            self.places(domain, &address).filter(|_| self.is_bounded(load.at.owner)).ok_or(Failure::NotAnIndex)?;
-        self.facts.guard.push(Guard::Load { param, address: places.first.clone(), align: load.align });
-        self.facts.guard.push(Guard::Uniform { param, places });
-        Ok(())
-    }
-
-    /// Requires all that the original passes on its way to a load, and returns where it then happens.
-    pub fn protect(&mut self, id: usize) -> Result<DomainId, Failure> {
-        let load = &self.tree.loads[id];
-        let around = self.early_domain(load.at.owner)?;
-        let (domain, _, on_data) = self.restrict(around, &load.at.when);
-        if !on_data.is_empty() && !self.is_bounds_checked(load) {
-            return Err(Failure::NotAnIndex);
-        }
-        for check in load.at.checks.iter().map(|check| &self.tree.checks[*check]) {
-            // The original passes every check before the load, but not every check can protect it.
-            let on_data = self.symbolic.cond(check.holds).is_none();
-            if !(on_data && self.is_bounds_checked(load)) {
-                let around = self.early_domain(check.at.owner)?;
-                let (domain, ..) = self.restrict(around, &check.at.when);
-                self.require_node(domain, check.holds, true)?;
-            }
-        }
-        let reached = self.inhabited(domain);
-        self.require(Lifter::EVERYWHERE, reached)?;
-        Ok(domain)
-    }
-
-    /// The table entries that an affine address visits, and any between them.
-    pub fn places(&mut self, domain: DomainId, address: &Poly) -> Option<Places> {
-        let stride = address.varying_part().terms().fold(0, |stride, (_, coefficient)| gcd(stride, coefficient));
-        let [first, last] = [Extreme::Least, Extreme::Greatest].map(|which| self.extreme(domain, which, address));
-        Some(Places { first: first?, last: last?, stride })
     }
 }
 

@@ -157,6 +157,14 @@ impl Tree {
         chain
     }
 
+    /// Whether `later` is reached only in an iteration that has passed `earlier`.
+    pub fn always_precedes(&self, earlier: &Point, later: &Point) -> bool {
+        let chain = self.chain(Some(later.owner));
+        let Some(depth) = chain.iter().position(|id| *id == earlier.owner) else { return false };
+        let when = chain.get(depth + 1).map_or(&later.when, |inner| &self.loops[inner.0].when);
+        earlier.position < later.position && when.starts_with(&earlier.when)
+    }
+
     pub fn carried_by(&self, owner: LoopId) -> impl Iterator<Item = usize> {
         (0..self.carried.len()).filter(move |id| self.carried[*id].owner == owner)
     }

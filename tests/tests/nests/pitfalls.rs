@@ -36,6 +36,12 @@ fn hoisted_trap() {
 }
 
 #[test]
+fn hoisted_load_that_an_earlier_iteration_protects() {
+    BUILT.fast("late_width_is_read@37");
+    BUILT.original("late_width_is_not_read@37");
+}
+
+#[test]
 fn unsigned_read_as_signed() {
     BUILT.fast("start_is_small@37");
     BUILT.original("start_is_huge@37");

@@ -5,6 +5,7 @@ mod cases;
 use cases::case;
 use std::cell::Cell;
 use std::hint::black_box;
+use std::ptr::null;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 fn main() -> std::process::ExitCode {
@@ -29,6 +30,9 @@ fn main() -> std::process::ExitCode {
             // SAFETY: as above.
             unsafe { add_raw(n, start.add(n - 1), start) }
         });
+        // SAFETY: the pointer is valid, or the nest panics before it gets there.
+        case(suite, "late_width_is_read", |n, a, x| unsafe { late_width(n, a, x, black_box(&n), black_box(&n)) });
+        case(suite, "late_width_is_not_read", |n, a, x| unsafe { late_width(n, a, x, black_box(null()), black_box(&1)) });
         case(suite, "nothing_unwinds", |n, a, x| with_destructor(n, a, x, black_box(0)));
         case(suite, "destructor_runs", |n, a, x| with_destructor(n, a, x, black_box(3)));
     })
@@ -41,6 +45,21 @@ fn narrow_offset(n: usize, a: &[f64], x: &mut [f64], offset: u8) {
         for i in 0..n / 2 {
             x[i * n + usize::from(offset.wrapping_add(j as u8))] += a[i * n + j];
         }
+    }
+}
+
+/// Only the panic of an earlier iteration keeps the nest from reading `width`.
+#[inline(never)]
+unsafe fn late_width(n: usize, a: &[f64], x: &mut [f64], width: *const usize, columns: *const usize) {
+    for j in 0..n {
+        if j >= 2 {
+            // SAFETY: the caller's.
+            for i in 0..unsafe { *width } {
+                x[i * n + j] += a[i * n + j];
+            }
+        }
+        // SAFETY: the caller's.
+        assert!(j < unsafe { *columns });
     }
 }
 
