@@ -4,7 +4,7 @@ use crate::lower::{self, Program};
 use crate::model::{self, Dependence, Frame, Model, Type};
 use crate::refusal::{Reason, Refusal};
 use crate::report::{NestReport, Outcome};
-use crate::schedule::{self, Schedule, Threshold};
+use crate::schedule::{self, Original, Schedule, Threshold};
 use crate::settings::{Expand, Float, Optimize, Settings};
 use crate::structure::Tree;
 use crate::target::Target;
@@ -97,34 +97,36 @@ pub fn optimize(request: &Request, report: &mut NestReport) -> Result<Optimized,
         steps.push(format!("followed `{file}`"));
     }
 
+    let written = nest;
     let choose = |nest: &Analysed, target: &Target| match &imposed {
         Some(order) => {
             stage(&name, "schedule", SEARCH_BUDGET, || schedule::impose(&nest.model, &nest.dependences, target, order))
         }
         None => stage(&name, "schedule", SEARCH_BUDGET, || {
-            schedule::choose(&nest.model, &nest.dependences, target, settings)
+            let original = Original::new(&written.model, &written.dependences, target);
+            schedule::choose(&nest.model, &nest.dependences, &original, target, settings)
         }),
     };
-    let mut schedules = vec![choose(&nest, best_target)?];
+    let (mut schedules, mut expanded) = (vec![choose(&written, best_target)?], None);
     if imposed.is_none()
-        && let Ok(Some((expanded, arrays))) = expand(&name, &nest, settings)
-        && let Ok(schedule) = choose(&expanded, best_target)
+        && let Ok(Some((wider, arrays))) = expand(&name, &written, settings)
+        && let Ok(schedule) = choose(&wider, best_target)
         && (settings.expand == Expand::Maximal || schedule.cycles < 0.9 * schedules[0].cycles)
     {
-        (nest, schedules) = (expanded, vec![schedule]);
+        (expanded, schedules) = (Some(wider), vec![schedule]);
         steps.extend(arrays.iter().map(|array| format!("expanded `{array}`")));
     }
     for target in &targets[1..] {
-        schedules.push(choose(&nest, target)?);
+        schedules.push(choose(expanded.as_ref().unwrap_or(&written), target)?);
     }
 
-    let (Analysed { model, dependences }, mut versions) = (nest, Vec::new());
+    let (Analysed { model, dependences }, mut versions) = (expanded.unwrap_or(written), Vec::new());
     for (target, Schedule { plan, worthwhile, .. }) in targets.iter().zip(schedules) {
         let always = settings.optimize == Optimize::Force || edited.is_some();
         let Some(worthwhile) = (if always { Some(Threshold::default()) } else { worthwhile }) else { continue };
         let wrong = |problem| Stop::Failed(Error::Internal(format!("the schedule of {name} breaks {problem}")));
         stage(&name, "check", CHECK_BUDGET, || schedule::check(&model, &dependences, &plan))?.map_err(wrong)?;
-        let program = stage(&name, "lower", LOWER_BUDGET, || lower::lower(&model, &plan))?;
+        let program = stage(&name, "lower", LOWER_BUDGET, || lower::lower(&model, &plan, target.level))?;
         if versions.is_empty() {
             steps.extend(schedule::steps(&model, &plan));
             report.outcome = Outcome::Optimized {

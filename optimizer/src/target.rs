@@ -36,6 +36,17 @@ impl Level {
         ["SSE2", "AVX2", "AVX-512"][self as usize]
     }
 
+    /// Whether one instruction loads or stores some of the neighbouring elements of that size. Without one, LLVM branches
+    /// around each lane.
+    pub fn masks(self, element_bytes: i128) -> bool {
+        self == Level::Avx512 || (self == Level::Avx2 && element_bytes >= 4)
+    }
+
+    /// The same for elements that lie anywhere.
+    pub fn masks_scattered(self, element_bytes: i128) -> bool {
+        self == Level::Avx512 && element_bytes >= 4
+    }
+
     fn vector_bytes(self) -> u32 {
         16 << self as u32
     }

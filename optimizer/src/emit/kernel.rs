@@ -30,6 +30,7 @@ pub fn kernel(
         function.add_string_attribute(width, &(8 * target.vector_bytes).to_string());
     }
     let mut emitter = Emitter::new(Builder::defining(unit, function), frame, function.parameters());
+    emitter.level = target.level;
     let fail = emitter.builder.new_block();
     Builder::at_end(unit, fail).ret(Some(emitter.builder.boolean(false)));
 

@@ -123,7 +123,7 @@ impl Emitter<'_> {
                 let stretch = self.stretch(memory, across, elements);
                 let all = match reached.or((elements.abs() > 1)
                     .then(|| self.builder.boolean(true))
-                    .filter(|_| self.masks_are_cheap(memory.ty)))
+                    .filter(|_| self.level.masks(memory.ty.bytes())))
                 {
                     None => self.tagged(
                         self.builder.load(
@@ -167,16 +167,11 @@ impl Emitter<'_> {
         }
     }
 
-    fn masks_are_cheap(&self, ty: Type) -> bool {
-        let features = self.builder.block().function().string_attribute("target-features").unwrap_or_default();
-        features.contains("+avx512bw") || (features.contains("+avx2") && ty.bytes() >= 4)
-    }
-
     pub fn store(&mut self, memory: &Memory, across: Across, value: Value, reached: Option<Value>) {
         let reached = reached.filter(|_| !memory.padded);
         let is_scalar = value.ty().lanes().is_none() && reached.is_none_or(|mask| mask.ty().lanes().is_none());
         match (spacing(memory, across), across) {
-            (Spacing::Near(elements), Some(across)) if elements.abs() == 1 || self.masks_are_cheap(memory.ty) => {
+            (Spacing::Near(elements), Some(across)) if elements.abs() == 1 || self.level.masks(memory.ty.bytes()) => {
                 let (stretch, length) =
                     (self.stretch(memory, across, elements), across.1 * elements.unsigned_abs() as u32);
                 let value = self.spaced(value, &stretch, length);

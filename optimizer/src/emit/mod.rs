@@ -25,6 +25,7 @@ use crate::algebra::Var;
 use crate::llvm::{Block, Builder, Linkage, Ty, Unit, Value};
 use crate::lower::Object;
 use crate::model::{Frame, Type};
+use crate::target::Level;
 use crate::transform::MARK;
 use std::collections::{BTreeMap, HashMap};
 
@@ -32,6 +33,7 @@ use std::collections::{BTreeMap, HashMap};
 struct Emitter<'a> {
     builder: Builder,
     frame: &'a Frame,
+    level: Level,
     inputs: Vec<Value>,
     /// Each parameter computed so far, at its own type.
     params: BTreeMap<usize, Value>,
@@ -62,6 +64,7 @@ impl<'a> Emitter<'a> {
         Emitter {
             builder,
             frame,
+            level: Level::Sse2,
             inputs,
             params,
             vars,

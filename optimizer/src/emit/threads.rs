@@ -64,6 +64,7 @@ impl Emitter<'_> {
             generated(unit, &format!("{}.share", like.name()), unit.void().returned_by(&[pointer, index, index]), like);
         let [record, thread, count] = body.parameters()[..] else { unreachable!("three parameters") };
         let mut inner = Emitter::new(Builder::defining(unit, body), self.frame, Vec::new());
+        inner.level = self.level;
         let mut received = values
             .iter()
             .enumerate()

@@ -77,14 +77,15 @@ impl Lowering<'_> {
     /// Wide steps where all lanes are busy, and narrow ones at the edges.
     fn versions(&mut self, header: &Header, body: &Plan, scope: &Scope) -> Vec<Version> {
         let is_leaf = matches!(body, Plan::Run(_));
+        let masks_are_slow = || self.has_borders(header, scope) || self.lacks_masks(header, scope);
         let ends_in_scalars = || match is_leaf {
-            true => self.has_borders(header, scope) && !self.sums_lanes(header, scope),
-            false => self.has_borders(header, scope) || self.gathers(header, scope),
+            true => masks_are_slow() && !self.sums_lanes(header, scope),
+            false => masks_are_slow() || self.gathers(header, scope),
         };
         // Each is a number of copies, and of lanes in a copy.
         let (fast, general): (Vec<(u32, u32)>, _) = match header.step {
             Step::Jam(copies) => (vec![(copies, 1)], (1, 1)),
-            // Masked gathers would cost more than the rest of a short loop.
+            // Slow masks would cost more than the rest of a short loop, and be most of its code.
             Step::Vector { lanes, units, origin: None } if ends_in_scalars() => {
                 ([(units, lanes), (1, lanes), (1, lanes.min(4).max(lanes / 4))].into_iter().dedup().collect(), (1, 1))
             }

@@ -16,19 +16,21 @@ pub use code::*;
 use crate::algebra::{Poly, Var};
 use crate::model::{Arena, Expr, Model};
 use crate::schedule::Plan;
+use crate::target::Level;
 use scope::Scope;
 
 struct Lowering<'a> {
     model: &'a Model,
+    level: Level,
     exprs: Arena<Expr<Place>>,
     sizes: Vec<Poly>,
     buffers: Vec<Poly>,
     registers: usize,
 }
 
-pub fn lower(model: &Model, plan: &Plan) -> Program {
+pub fn lower(model: &Model, plan: &Plan, level: Level) -> Program {
     let mut lowering =
-        Lowering { model, exprs: Arena::default(), sizes: Vec::new(), buffers: Vec::new(), registers: 0 };
+        Lowering { model, level, exprs: Arena::default(), sizes: Vec::new(), buffers: Vec::new(), registers: 0 };
     let code = lowering.node(plan, Scope::whole(model));
     Program { code, exprs: lowering.exprs, sizes: lowering.sizes, buffers: lowering.buffers }
 }

@@ -4,8 +4,9 @@ use super::Lowering;
 use super::scope::{Part, Scope, is_lane};
 use crate::algebra::{Cond, Poly, Term, Var};
 use crate::isl::Set;
-use crate::model::Expr;
+use crate::model::{Expr, Touch};
 use crate::schedule::{Header, Step};
+use crate::target::NEAR;
 use itertools::Itertools;
 
 impl Lowering<'_> {
@@ -85,6 +86,21 @@ impl Lowering<'_> {
                     .is_some_and(|bytes| bytes.abs() <= touch.access.ty.bytes());
                 !is_dense && address.mentions(&|var| var != across && part.is_free(var))
             })
+    }
+
+    /// Whether the CPU has no masked form of some access that varies along a vector loop.
+    pub fn lacks_masks(&self, header: &Header, scope: &Scope) -> bool {
+        let is_unsupported = |(part, Touch { access, .. }): (&Part, Touch)| {
+            let (bytes, mut along) =
+                (access.ty.bytes(), header.positions[&part.statement].counters().map(Var::Counter));
+            self.model.arrays[access.array].temporary.is_none()
+                && along.any(|across| match access.address.stride(across).and_then(|stride| stride.as_constant()) {
+                    Some(0) => false,
+                    Some(stride) if stride.abs() <= NEAR * bytes => !self.level.masks(bytes),
+                    _ => !self.level.masks_scattered(bytes),
+                })
+        };
+        scope.touches(self.model).into_iter().any(is_unsupported)
     }
 
     /// Whether addresses clamp or wrap along a vector loop, so that its general version would have to gather.

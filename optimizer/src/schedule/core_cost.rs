@@ -12,11 +12,17 @@ use std::collections::BTreeSet;
 /// How often a condition on data is taken to hold: a guess that favours the original, which branches around its work.
 const RARELY: f64 = 0.2;
 
-/// Cycles on each kind of execution unit.
+/// Instructions in one step of an innermost loop that cost nothing extra, and how many more double its cost. A bulky step
+/// spills its addresses, outgrows the cache of decoded instructions, and takes long to compile.
+const LEAN: f64 = 700.0;
+const BULK: f64 = 1000.0;
+
 #[derive(Default)]
 struct Load {
+    /// Cycles on each kind of execution unit.
     arithmetic: f64,
     memory: f64,
+    instructions: f64,
 }
 
 impl Costs<'_> {
@@ -42,6 +48,7 @@ impl Costs<'_> {
                 let (count, lanes) = executions(&levels, &|one| self.varies[node].contains(&one));
                 let count =
                     if always.as_ref().is_none_or(|always| always.contains(&node)) { count } else { RARELY * count };
+                total.instructions += count;
                 match &self.model.exprs[node] {
                     _ if path.packed.contains_key(&node) => total.memory += 0.5 * count,
                     Expr::Apply(op, ..) => {
@@ -104,7 +111,7 @@ impl Costs<'_> {
             issue.max(stalls) + entries,
             traffic::cycles(self.target, &busiest, &accesses, &packed.collect_vec(), path),
         );
-        work.max(moved) + 0.3 * work.min(moved)
+        (work.max(moved) + 0.3 * work.min(moved)) * (1.0 + (total.instructions / iterations - LEAN).max(0.0) / BULK)
     }
 
     fn access(&self, access: &AccessProfile, all: &[&AccessProfile], levels: &[Level], path: &Path, total: &mut Load) {
@@ -122,6 +129,11 @@ impl Costs<'_> {
         let count = count / jams().find(is_shared).map_or(1.0, |level| level.copies);
         let turned =
             access.read.is_some() && !all.iter().any(|other| other.read.is_none() && other.array == access.array);
+        let mut lane_by_lane = |lanes: f64| {
+            total.instructions += count * 2.0 * lanes;
+            lanes * if access.read.is_some() { 0.9 } else { 1.3 }
+        };
+        let skips_elements = access.read.is_some() || path.original || self.target.level.masks(access.bytes as i128);
         let each = match lanes.zip(across).map(|(lanes, across)| (lanes, access.stride(across))) {
             Some((lanes, Stride::Far))
                 if turned
@@ -132,8 +144,9 @@ impl Costs<'_> {
                 total.arithmetic += count * 0.4 * lanes.log2();
                 1.0
             }
-            Some((lanes, Stride::Far)) => lanes * if access.read.is_some() { 0.9 } else { 1.3 },
-            Some((_, Stride::Near(elements))) if elements > 1.0 => 1.5 * elements,
+            Some((lanes, Stride::Far)) => lane_by_lane(lanes),
+            Some((_, Stride::Near(elements))) if elements > 1.0 && skips_elements => 1.5 * elements,
+            Some((lanes, Stride::Near(elements))) if elements > 1.0 => lane_by_lane(lanes),
             Some(_) if !access.temporary => 0.8,
             _ => 0.5,
         };

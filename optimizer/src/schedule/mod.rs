@@ -7,6 +7,7 @@ mod cost;
 mod describe;
 mod factorization;
 mod imposed;
+mod original;
 mod packing;
 mod plan;
 mod profile;
@@ -20,6 +21,7 @@ mod traffic;
 pub use check::check;
 pub use describe::{steps, structure};
 pub use imposed::{Order, literal, written_order};
+pub use original::Original;
 pub use plan::*;
 pub use profit::Threshold;
 
@@ -35,16 +37,22 @@ pub struct Schedule {
     pub worthwhile: Option<Threshold>,
 }
 
-pub fn choose(model: &Model, dependences: &[Dependence], target: &Target, settings: &Settings) -> Schedule {
+pub fn choose(
+    model: &Model,
+    dependences: &[Dependence],
+    original: &Original,
+    target: &Target,
+    settings: &Settings,
+) -> Schedule {
     let mut planner = search::Planner::new(model, target);
     let task = task::Task::whole(model, dependences);
-    let (mut plan, original) = (planner.best(&task), planner.as_compiled(&task));
+    let mut plan = planner.best(&task);
     // A failed check on data stops the nest at once, which only one thread can do.
     if settings.parallel && !model.is_speculative() {
         plan = planner.best_on_threads(&task, plan);
     }
     Schedule {
-        worthwhile: profit::worthwhile(&planner.costs, &plan, &original),
+        worthwhile: profit::worthwhile(&planner.costs, &plan, original),
         cycles: planner.costs.typical(&[], &plan),
         plan,
     }

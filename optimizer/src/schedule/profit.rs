@@ -1,8 +1,9 @@
 //! Finds the sizes from which a plan is expected to beat the original, as a test on trip counts.
 
 use super::cost::{Costs, TYPICAL};
+use super::original::Original;
 use super::plan::{Branch, Header, Plan, Step, Width};
-use super::profile::Spread;
+use super::profile::{Spread, Stride};
 use crate::algebra::{Cond, LoopId, Poly, Var};
 use crate::model::{Guard, StatementId};
 use itertools::Itertools;
@@ -11,7 +12,7 @@ use itertools::Itertools;
 const GAIN: f64 = 1.3;
 /// Below so many cycles the core overlaps much of the original's loops, and the estimate of it is too high.
 const SHORT: f64 = 10_000.0;
-/// For those, and for nests whose work may have to be done twice.
+/// For those, for nests whose work may have to be done twice, and for vectors that are stored in pieces.
 const SAFE_GAIN: f64 = 2.2;
 
 /// The sizes from which a plan runs.
@@ -32,7 +33,7 @@ impl Threshold {
     }
 }
 
-pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Threshold> {
+pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Original) -> Option<Threshold> {
     let model = costs.model;
     let allocates = plan.nodes().iter().any(|node| matches!(node, Plan::Pack(..)));
     let overhead = |trips: &[f64]| {
@@ -62,9 +63,10 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Thresho
     let triangles =
         model.statements.iter().map(|one| one.loops.iter().filter(|id| model.trips[id.0].is_none()).count());
     let short = SHORT * 4f64.powi(triangles.max().unwrap_or(0) as i32);
+    let is_risky = model.is_speculative() || plan.headers().any(|header| stores_in_pieces(costs, header));
     let pays = |trips: &[f64]| {
-        let before = costs.of_original(original, trips);
-        let gain = if before < short || model.is_speculative() { SAFE_GAIN } else { GAIN };
+        let before = original.cycles(trips);
+        let gain = if before < short || is_risky { SAFE_GAIN } else { GAIN };
         gain * costs.of(plan, trips) + 2.0 * overhead(trips) <= before
     };
     // Odd, so that every loop has a remainder.
@@ -109,6 +111,18 @@ pub fn worthwhile(costs: &Costs, plan: &Plan, original: &Plan) -> Option<Thresho
         trips.push((outer.clone(), least.max(shortest.min(smallest[id.0]) as i128)));
     }
     Some(Threshold { trips, work: volume(&main.loops, &smallest) as i128 })
+}
+
+/// Whether a vector loop has a store of lanes that are apart, with no sum to make it rare.
+fn stores_in_pieces(costs: &Costs, header: &Header) -> bool {
+    let deepest = costs.model.statements.iter().map(|statement| statement.loops.len()).max().unwrap_or(0);
+    let is_spread = |statement: &StatementId| {
+        let (write, along) = (costs.profiles[*statement].write()?, header.axis(*statement, |_| true)?);
+        let loops = &costs.model.statements[*statement].loops;
+        let is_frequent = loops.len() == deepest && loops.iter().all(|id| write.stride(*id) != Stride::None);
+        Some(is_frequent && !write.is_dense(along))
+    };
+    matches!(header.step, Step::Vector { .. }) && header.positions.keys().any(|one| is_spread(one) == Some(true))
 }
 
 /// How many iterations a loop needs for its vectors to be neither mostly idle nor mostly of the slow kind at its ends.

@@ -172,19 +172,4 @@ impl<'a> Planner<'a> {
         });
         Some(Plan::Sequence(branches.collect()))
     }
-
-    /// The original nest, with the innermost loops vectorized that LLVM is thought to vectorize.
-    pub fn as_compiled(&mut self, task: &Task) -> Plan {
-        task.as_written(&[], &mut |inner, id| {
-            let independent =
-                inner.edges.iter().all(|edge| !edge.moves_along(id) || (edge.commutes && !inner.model.fast_floats));
-            let simple = inner
-                .statements
-                .iter()
-                .all(|statement| self.costs.profiles[*statement].suits_llvm(id, &self.costs.written));
-            let lanes = self.costs.lanes(&inner.statements, id, self.target.baseline_bytes);
-            (independent && simple && !self.model.source_divides)
-                .then(|| self.along(inner, id, Step::Vector { lanes, units: 1, origin: None }))
-        })
-    }
 }

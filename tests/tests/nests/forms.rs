@@ -45,6 +45,11 @@ fn a_bounds_check_that_llvm_dropped_still_protects() {
 }
 
 #[test]
+fn a_table_of_which_every_iteration_takes_the_same_row() {
+    BUILT.same("one_row_of_a_table@37");
+}
+
+#[test]
 fn the_others_stay_right() {
     BUILT.same("step_from_a_variable@37 packed_triangle@37 flat_mapped@37 doubling@37 searching@37");
 }

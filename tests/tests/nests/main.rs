@@ -6,6 +6,7 @@ mod controls;
 mod examples;
 mod forms;
 mod pitfalls;
+mod pixels;
 mod program;
 mod refusals;
 mod resources;

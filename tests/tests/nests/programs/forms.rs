@@ -7,7 +7,7 @@ use std::hint::black_box;
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
         cases!(suite; sometimes_transposed, finite_only, rarely_divided, inclusive_and_reversed, while_loops, step_from_a_variable, windows_and_take, uneven_chunks, signed_and_clamped, halved_indices, periodic, packed_triangle, math_calls, table_lookup, invariant_flag, filtered, flat_mapped, blocked_by_hand, doubling, searching, swapping);
-        cases!(suite; skipped_and_stepped, stepped_range, skipped_chunks, one_flat_index, narrow_flat_index, short_last_row, clamped_integer_sums, several_sums_in_one_array, sums_into_clamped_rows, first_of_an_empty_table, growing, growing_until_a_panic);
+        cases!(suite; skipped_and_stepped, stepped_range, skipped_chunks, one_flat_index, narrow_flat_index, short_last_row, clamped_integer_sums, several_sums_in_one_array, sums_into_clamped_rows, first_of_an_empty_table, one_row_of_a_table, growing, growing_until_a_panic);
     })
 }
 
@@ -16,6 +16,19 @@ fn inclusive_and_reversed(n: usize, _: &[f64], x: &mut [f64]) {
     for j in 0..=n - 1 {
         for i in (0..n - 1).rev() {
             x[i * n + j] += x[(i + 1) * n + j];
+        }
+    }
+}
+
+fn one_row_of_a_table(n: usize, a: &[f64], x: &mut [f64]) {
+    add_the_first_row(n, &a.chunks(n).collect::<Vec<_>>(), x);
+}
+
+#[inline(never)]
+fn add_the_first_row(n: usize, rows: &[&[f64]], x: &mut [f64]) {
+    for j in 0..n {
+        for i in 0..n {
+            x[i * n + j] += rows[(i + j).min(2 * n) - i - j][j];
         }
     }
 }
