@@ -125,6 +125,7 @@ impl Plan {
             vectorize_slp: level == Level::O3 && invocation.codegen("no-vectorize-slp").is_none(),
             llvm_arguments: llvm_arguments.flat_map(|(_, list)| list.split_whitespace()).map(String::from).collect(),
             strip_debug_info: settings.locate && !has_debug_info(invocation),
+            keep_names: settings.locate || settings.optimizer.export,
             output,
         };
         // No cache key would cover the file.

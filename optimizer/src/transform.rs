@@ -24,11 +24,14 @@ pub const MARK: &str = "polyrustc";
 
 const DEFAULT_CLEANUP: &str = "function(sroa,early-cse<memssa>,loop-mssa(licm))";
 
+#[derive(Default)]
 pub struct Transformed<'ctx> {
     /// The generated functions, already cleaned up. `module` only declares them, so that rustc's pipeline can run on it
     /// alone. They are then linked in and made internal.
     pub kernels: Option<Module<'ctx>>,
     pub nests: Vec<NestReport>,
+    /// `module` has been given the bodies of other crates' accessors.
+    pub has_imports: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -56,11 +59,12 @@ impl From<llvm::Failure> for Error {
 /// Puts a guarded call in front of each nest that gains from it. Other functions stay exactly as they are.
 pub fn transform<'ctx>(
     module: &Module<'ctx>,
+    offers: Vec<Module<'ctx>>,
     machine: &TargetMachine,
     settings: &Settings,
     jobs: &Client,
 ) -> Result<Transformed<'ctx>, Error> {
-    let selection = timed("select", || prepare::select(Unit::of(module), &[]));
+    let (selection, has_imports) = timed("select", || prepare::select_with_imports(module, offers))?;
     let copies = (!selection.candidates.is_empty()).then(|| timed("copy", || Copies::new(module, &selection)));
     let mut survey = Survey::default();
     if let Some(copies) = &copies {
@@ -85,7 +89,7 @@ pub fn transform<'ctx>(
         timed("cleanup", || clean_up(generated, machine, &settings.cleanup))?;
         export(Unit::of(generated), "cleaned.ll", &mut verdicts, settings);
     }
-    Ok(Transformed { kernels, nests: verdicts.into_iter().map(|verdict| verdict.report).collect() })
+    Ok(Transformed { kernels, nests: verdicts.into_iter().map(|verdict| verdict.report).collect(), has_imports })
 }
 
 fn entry_name(report: &NestReport) -> String {

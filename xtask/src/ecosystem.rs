@@ -30,7 +30,7 @@ const SUITES: [Suite; 15] = [
     ("image", "0.25.10", &["--lib", "--no-default-features", "--features=bmp,gif,jpeg,png,tiff,webp"]),
     ("rulinalg", "0.4.2", &["--tests"]),
     ("ndarray", "0.17.2", &["--tests", "--features=approx"]),
-    ("nalgebra", "0.35.0", &["--tests", "--features=arbitrary,compare,debug,rand"]),
+    ("nalgebra", "0.35.0", &["--tests", "--features=arbitrary,compare,debug,proptest-support,rand"]),
 ];
 
 /// Files that a crate's tests include, and that it does not publish. An empty one stands in for each.

@@ -1,14 +1,16 @@
 //! Sums of products of terms, in a normal form.
 
 use super::{LoopId, Term, Var};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::{Add, Mul, Neg, Sub};
+use std::sync::Arc;
 
 /// Sorted factors. The empty product is 1.
 pub type Monomial = Vec<Term>;
 
+/// Sorted products, and their coefficients, of which none is zero. Polynomials are copied far more often than changed.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Poly(BTreeMap<Monomial, i128>);
+pub struct Poly(Arc<Vec<(Monomial, i128)>>);
 
 pub fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
@@ -17,16 +19,30 @@ pub fn gcd(a: i128, b: i128) -> i128 {
 impl Poly {
     pub fn product(mut monomial: Monomial, coefficient: i128) -> Poly {
         monomial.sort();
-        let mut poly = Poly::default();
-        poly.accumulate(monomial, coefficient);
-        poly
+        Poly(Arc::new(if coefficient == 0 { Vec::new() } else { vec![(monomial, coefficient)] }))
     }
 
     fn accumulate(&mut self, monomial: Monomial, coefficient: i128) {
-        let sum = crate::budget::fits(self.0.remove(&monomial).unwrap_or(0).checked_add(coefficient));
-        if sum != 0 {
-            self.0.insert(monomial, sum);
+        let (found, terms) = (self.find(&monomial), Arc::make_mut(&mut self.0));
+        match found {
+            Ok(at) if terms[at].1.checked_neg() == Some(coefficient) => _ = terms.remove(at),
+            Ok(at) => terms[at].1 = crate::budget::fits(terms[at].1.checked_add(coefficient)),
+            Err(at) if coefficient != 0 => terms.insert(at, (monomial, coefficient)),
+            Err(_) => {}
         }
+    }
+
+    fn find(&self, monomial: &[Term]) -> Result<usize, usize> {
+        self.0.binary_search_by(|(other, _)| other.as_slice().cmp(monomial))
+    }
+
+    /// `terms` are in order.
+    fn of<'a>(terms: impl Iterator<Item = (&'a Monomial, i128)>) -> Poly {
+        Poly(Arc::new(terms.map(|(monomial, coefficient)| (monomial.clone(), coefficient)).collect()))
+    }
+
+    fn monomials(&self) -> impl Iterator<Item = &Monomial> {
+        self.terms().map(|(monomial, _)| monomial)
     }
 
     pub fn terms(&self) -> impl Iterator<Item = (&Monomial, i128)> {
@@ -38,11 +54,11 @@ impl Poly {
     }
 
     pub fn constant(&self) -> i128 {
-        self.coefficient_of(&Vec::new())
+        self.coefficient_of(&[])
     }
 
     pub fn as_constant(&self) -> Option<i128> {
-        self.0.keys().all(Vec::is_empty).then(|| self.constant())
+        self.monomials().all(Vec::is_empty).then(|| self.constant())
     }
 
     pub fn as_product(&self) -> Option<(&Monomial, i128)> {
@@ -57,13 +73,13 @@ impl Poly {
         if let Some(Term::Var(var)) = self.as_term() { Some(*var) } else { None }
     }
 
-    pub fn coefficient_of(&self, monomial: &Monomial) -> i128 {
-        self.0.get(monomial).copied().unwrap_or(0)
+    pub fn coefficient_of(&self, monomial: &[Term]) -> i128 {
+        self.find(monomial).map_or(0, |at| self.0[at].1)
     }
 
     /// The coefficient of `var` standing alone.
     pub fn coefficient(&self, var: Var) -> i128 {
-        self.coefficient_of(&vec![Term::Var(var)])
+        self.coefficient_of(&[Term::Var(var)])
     }
 
     /// How much the value grows when `var` grows by one, if that does not depend on `var`.
@@ -82,12 +98,7 @@ impl Poly {
     }
 
     pub fn filter(&self, keep: impl Fn(&Monomial, i128) -> bool) -> Poly {
-        Poly(
-            self.terms()
-                .filter(|(monomial, c)| keep(monomial, *c))
-                .map(|(monomial, c)| (monomial.clone(), c))
-                .collect(),
-        )
+        Poly::of(self.terms().filter(|(monomial, coefficient)| keep(monomial, *coefficient)))
     }
 
     /// The products that mention a wanted variable.
@@ -104,7 +115,7 @@ impl Poly {
     }
 
     pub fn mentions(&self, wanted: &impl Fn(Var) -> bool) -> bool {
-        self.0.keys().flatten().any(|term| term.mentions(wanted))
+        self.monomials().flatten().any(|term| term.mentions(wanted))
     }
 
     pub fn has(&self, var: Var) -> bool {
@@ -114,7 +125,7 @@ impl Poly {
     /// Every term at any depth, inner ones first.
     pub fn subterms(&self) -> Vec<&Term> {
         let inner_first = |term| Term::operands(term).into_iter().flat_map(Poly::subterms).chain([term]);
-        self.0.keys().flatten().flat_map(inner_first).collect()
+        self.monomials().flatten().flat_map(inner_first).collect()
     }
 
     pub fn vars(&self) -> BTreeSet<Var> {
@@ -131,7 +142,7 @@ impl Poly {
 
     /// Whether isl can represent it.
     pub fn is_affine(&self) -> bool {
-        self.0.keys().all(|monomial| match monomial.as_slice() {
+        self.monomials().all(|monomial| match monomial.as_slice() {
             [] | [Term::Var(_)] => true,
             [Term::Quotient(a, b)] => a.is_affine() && b.as_constant().is_some_and(|divisor| divisor > 0),
             [term @ (Term::Min(..) | Term::Select(..))] => term.operands().iter().all(|operand| operand.is_affine()),
@@ -141,12 +152,12 @@ impl Poly {
 
     /// The greatest common divisor of the coefficients.
     pub fn content(&self) -> i128 {
-        self.0.values().fold(0, |common, coefficient| gcd(common, *coefficient))
+        self.terms().fold(0, |common, (_, coefficient)| gcd(common, coefficient))
     }
 
     /// `divisor` divides the content.
     pub fn divided(&self, divisor: i128) -> Poly {
-        Poly(self.terms().map(|(monomial, coefficient)| (monomial.clone(), coefficient / divisor)).collect())
+        Poly::of(self.terms().map(|(monomial, coefficient)| (monomial, coefficient / divisor)))
     }
 
     /// Splits into `quotient * divisor + rest`, where `divisor` divides no product of `rest`.
@@ -214,7 +225,11 @@ impl From<&Poly> for Poly {
 impl<T: Into<Poly>> Add<T> for Poly {
     type Output = Poly;
     fn add(mut self, other: T) -> Poly {
-        other.into().0.into_iter().for_each(|(monomial, coefficient)| self.accumulate(monomial, coefficient));
+        let other = other.into();
+        if self.is_zero() {
+            return other;
+        }
+        Arc::unwrap_or_clone(other.0).into_iter().for_each(|(monomial, factor)| self.accumulate(monomial, factor));
         self
     }
 }
@@ -229,8 +244,12 @@ impl<T: Into<Poly>> Sub<T> for Poly {
 impl<T: Into<Poly>> Mul<T> for Poly {
     type Output = Poly;
     fn mul(self, other: T) -> Poly {
-        let (other, mut product) = (other.into(), Poly::default());
+        let other = other.into();
         crate::budget::spend(self.0.len() * other.0.len());
+        if self.as_constant() == Some(1) {
+            return other;
+        }
+        let mut product = Poly::default();
         for (left, a) in self.terms() {
             for (right, b) in other.terms() {
                 let mut monomial = [left.as_slice(), right].concat();
@@ -244,8 +263,9 @@ impl<T: Into<Poly>> Mul<T> for Poly {
 
 impl Neg for Poly {
     type Output = Poly;
-    fn neg(self) -> Poly {
-        Poly(self.0.into_iter().map(|(monomial, coefficient)| (monomial, -coefficient)).collect())
+    fn neg(mut self) -> Poly {
+        Arc::make_mut(&mut self.0).iter_mut().for_each(|(_, coefficient)| *coefficient = -*coefficient);
+        self
     }
 }
 

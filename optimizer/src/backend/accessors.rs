@@ -1,8 +1,6 @@
 //! Small functions that lack `#[inline]`, copied out for the nests of other crates to look into.
 
 use crate::llvm::{self, Failure, Linkage, Unit, Value};
-use crate::prepare;
-use inkwell::context::Context;
 use inkwell::module::Module;
 use std::collections::HashSet;
 
@@ -29,31 +27,6 @@ pub fn export(module: &Module) -> Result<Option<Vec<u8>>, Failure> {
     module.strip_debug_info();
     llvm::verify(module)?;
     Ok(Some(module.write_bitcode_to_memory().as_slice().to_vec()))
-}
-
-/// Adds the bodies of the accessors that `module` calls, as `available_externally` definitions, if any nest has use for
-/// one. Returns whether it did.
-pub fn import<'ctx>(context: &'ctx Context, module: &Module<'ctx>, offers: &[Vec<u8>]) -> Result<bool, Failure> {
-    let offers: Vec<Module> = offers.iter().map(|bitcode| llvm::parse(context, bitcode)).collect::<Result<_, _>>()?;
-    let units: Vec<Unit> = offers.iter().map(Unit::of).collect();
-    let is_declared = |call: &Value| call.callee().is_some_and(Value::is_declaration);
-    if offers.is_empty() || !prepare::select(Unit::of(module), &units).inlined.iter().any(is_declared) {
-        return Ok(false);
-    }
-    // Each link walks the whole module that is linked into, so the crate's own takes part in only one.
-    let all = context.create_module("accessors");
-    for offer in offers {
-        set_linkage_of_accessors(&offer, Linkage::LLVMWeakODRLinkage);
-        llvm::link(&all, offer)?;
-    }
-    set_linkage_of_accessors(&all, Linkage::LLVMAvailableExternallyLinkage);
-    llvm::link(module, all)?;
-    Ok(true)
-}
-
-fn set_linkage_of_accessors(module: &Module, linkage: Linkage) {
-    let accessors = Unit::of(module).functions().into_iter().filter(|one| !one.is_declaration() && !one.is_local());
-    accessors.for_each(|function| function.set_linkage(linkage));
 }
 
 /// Turns imported bodies back into declarations, and drops what only they used.

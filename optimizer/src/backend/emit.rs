@@ -3,7 +3,7 @@
 use super::job::{Options, Output};
 use super::partition::Partition;
 use super::{forks, sections};
-use crate::llvm::{self, Unit};
+use crate::llvm::{self, Shelf, Unit};
 use crate::transform::Error;
 use inkwell::module::Module;
 use inkwell::targets::{FileType, TargetMachine};
@@ -30,12 +30,10 @@ pub fn emit(module: &Module, machine: &TargetMachine, options: &Options, jobs: &
     if partition.parts == 1 {
         return Ok(vec![finish()?]);
     }
+    let shelf = Shelf::of(module, |_| true);
     let part = |part| {
-        partition
-            .keep_only(module, part)
-            .map_err(Error::from)
-            .and_then(|()| finish())
-            .map_err(|error| error.to_string())
+        partition.keep_only(Unit::of(module), &shelf, part);
+        finish().map_err(|error| error.to_string())
     };
     forks::each(partition.parts, jobs, part).map_err(Error::internal)
 }

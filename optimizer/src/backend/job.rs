@@ -33,6 +33,8 @@ pub struct Options {
     pub llvm_arguments: Vec<String>,
     /// The line tables are there only to locate nests.
     pub strip_debug_info: bool,
+    /// Reports are to name variables. Otherwise LLVM spends no time on names, as under rustc.
+    pub keep_names: bool,
     pub output: Output,
 }
 

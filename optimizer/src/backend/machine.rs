@@ -12,6 +12,8 @@ pub fn initialize(options: &Options) {
     // The C API has no setter for any of these. The user's come last, and so win.
     let mut arguments =
         vec!["-trap-unreachable", "-no-trap-after-noreturn", "-mergefunc-use-aliases", "-generate-arange-section"];
+    // The bitcode is of this very LLVM. Looking for older debug info would verify the whole module.
+    arguments.push("-disable-auto-upgrade-debug-info");
     if !options.vectorize_loops {
         arguments.push("-vectorize-loops=false");
     }

@@ -53,12 +53,13 @@ fn compile(
 ) -> Result<Product, Error> {
     let options = &job.options;
     machine::initialize(options);
+    if !options.keep_names {
+        llvm::discard_names(context);
+    }
     let mut module = timed("parse", || llvm::parse(context, bitcode))?;
     let machine = machine::Description::of(&module, job).create()?;
 
-    let has_imports =
-        job.settings.optimize != Optimize::Off && timed("import", || accessors::import(context, &module, imports))?;
-    let Transformed { kernels, nests } = optimize_nests(context, &module, &machine, job, jobs)?;
+    let Transformed { kernels, nests, has_imports } = optimize_nests(context, &module, imports, &machine, job, jobs)?;
     if options.output == Output::Nothing {
         return Ok(Product { nests, ..Product::default() });
     }
@@ -91,17 +92,19 @@ fn compile(
 fn optimize_nests<'ctx>(
     context: &'ctx Context,
     module: &Module<'ctx>,
+    imports: &[Vec<u8>],
     machine: &TargetMachine,
     job: &Compile,
     jobs: &Client,
 ) -> Result<Transformed<'ctx>, Error> {
     if job.settings.optimize == Optimize::Off {
-        return Ok(Transformed { kernels: None, nests: Vec::new() });
+        return Ok(Transformed::default());
     }
     if let Cleanup::Passes(list) = &job.settings.cleanup {
         check_pass_list(context, machine, list)?;
     }
-    let run = || timed("transform", || transform(module, machine, &job.settings, jobs));
+    let offers = imports.iter().map(|bitcode| llvm::parse(context, bitcode)).collect::<Result<_, _>>()?;
+    let run = || timed("transform", || transform(module, offers, machine, &job.settings, jobs));
     match &job.own_functions {
         Some(own) => whole_program::with_only(Unit::of(module), own, run),
         None => run(),

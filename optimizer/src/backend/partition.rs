@@ -1,7 +1,7 @@
 //! Divides an optimized module into parts for instruction selection. The division depends on the module alone, and each
 //! function gets the instructions that it would get in the whole.
 
-use crate::llvm::{self, Failure, Linkage, Unit, Value};
+use crate::llvm::{Linkage, Shelf, Unit, Value};
 use inkwell::module::Module;
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -90,31 +90,29 @@ impl Partition {
         }
     }
 
-    /// Cuts the module down to one part.
-    pub fn keep_only(&self, module: &Module, part: usize) -> Result<(), Failure> {
-        let (unit, is_elsewhere) = (Unit::of(module), |symbol: &Value| *self.homes.get(symbol).unwrap_or(&0) != part);
-        unit.aliases().into_iter().filter(is_elsewhere).for_each(Value::replace_alias_with_declaration);
-        let mut constants = Vec::new();
-        for object in unit.objects().into_iter().filter(|object| !object.is_declaration() && is_elsewhere(object)) {
-            if object.linkage() == Linkage::LLVMAppendingLinkage {
-                object.delete_variable();
-                continue;
+    /// Cuts the module down to one part. `shelf` has the bodies of all its functions.
+    pub fn keep_only(&self, unit: Unit, shelf: &Shelf, part: usize) {
+        let is_here = |symbol: &Value| *self.homes.get(symbol).unwrap_or(&0) == part;
+        for symbol in unit.symbols().into_iter().filter(|symbol| shelf.has(*symbol) || !symbol.is_declaration()) {
+            if is_here(&symbol) {
+                shelf.put_back(symbol);
+            } else if symbol.linkage() == Linkage::LLVMAppendingLinkage {
+                symbol.delete_variable();
+            } else if symbol.is_function() || (symbol.is_variable() && !is_plain_data(symbol)) {
+                symbol.define_elsewhere();
+            } else {
+                // LLVM emits neither such an alias nor such data, but turns a small copy from the data into immediates.
+                symbol.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
             }
-            if object.is_constant_variable() && !object.is_local() && symbols_in(object.operands()).is_empty() {
-                constants.push(object);
-            }
-            object.remove_comdat();
-            object.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
         }
         if part > 0 {
             unit.forget_variables_in_debug_info();
         }
-        // Instruction selection turns a small copy from constant data into immediate stores, so that data stays in sight.
-        constants.iter().for_each(|variable| variable.set_linkage(Linkage::LLVMExternalLinkage));
-        llvm::run_passes(module, "elim-avail-extern,globaldce", None)?;
-        constants.iter().for_each(|variable| variable.set_linkage(Linkage::LLVMAvailableExternallyLinkage));
-        Ok(())
     }
+}
+
+fn is_plain_data(variable: Value) -> bool {
+    variable.is_constant_variable() && !variable.is_local() && symbols_in(variable.operands()).is_empty()
 }
 
 /// The functions, variables and aliases among `values` or inside constants among them, each once and in order.

@@ -6,7 +6,10 @@ use crate::llvm::{Linkage, Unit, Value};
 
 pub fn separate(unit: Unit, options: &Options) {
     for (index, object) in unit.objects().into_iter().enumerate() {
-        let is_special = matches!(object.linkage(), Linkage::LLVMAppendingLinkage | Linkage::LLVMCommonLinkage);
+        let is_special = matches!(
+            object.linkage(),
+            Linkage::LLVMAppendingLinkage | Linkage::LLVMCommonLinkage | Linkage::LLVMAvailableExternallyLinkage
+        );
         if object.is_declaration() || object.has_section() || object.has_comdat() || is_special {
             continue;
         }

@@ -83,10 +83,7 @@ impl Value {
         // SAFETY: both are live functions, and a subprogram belongs to one at a time.
         let subprogram = unsafe { LLVMGetSubprogram(donor.0) };
         self.clear_body();
-        for block in donor.blocks() {
-            api!(LLVMRemoveBasicBlockFromParent(block.0));
-            api!(LLVMAppendExistingBasicBlock(self.0, block.0));
-        }
+        donor.blocks().into_iter().for_each(|block| block.move_to_end_of(self));
         donor.parameters().into_iter().zip(self.parameters()).for_each(|(old, new)| old.replace_with(new));
         if api!(LLVMHasPersonalityFn(donor.0)) != 0 {
             api!(LLVMSetPersonalityFn(self.0, api!(LLVMGetPersonalityFn(donor.0))));

@@ -9,6 +9,7 @@ mod edit;
 mod forwarding;
 mod module;
 mod opcodes;
+mod shelf;
 mod symbols;
 mod types;
 mod value;
@@ -16,6 +17,7 @@ mod value;
 pub use builder::Builder;
 pub use llvm_sys::{LLVMLinkage as Linkage, LLVMOpcode as Opcode};
 pub use module::*;
+pub use shelf::Shelf;
 pub use types::{Ty, Unit};
 pub use value::{Block, Value};
 

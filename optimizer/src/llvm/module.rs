@@ -1,6 +1,6 @@
 //! Reading, linking and running passes on whole modules, where inkwell lacks the call or wraps it badly for us.
 
-use super::{Unit, Value, api, text};
+use super::{Shelf, Unit, Value, api, text};
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
@@ -40,6 +40,10 @@ pub fn set_options(options: &[&str]) {
     unsafe { llvm_sys::support::LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), c"".as_ptr()) }
 }
 
+pub fn discard_names(context: &Context) {
+    api!(LLVMContextSetDiscardValueNames(context.raw(), 1));
+}
+
 pub fn parse<'ctx>(context: &'ctx Context, bitcode: &[u8]) -> Result<Module<'ctx>, Failure> {
     Ok(Module::parse_bitcode_from_buffer(&MemoryBuffer::create_from_memory_range(bitcode, ""), context)?)
 }
@@ -63,13 +67,11 @@ pub fn copy<'ctx>(module: &Module<'ctx>) -> Module<'ctx> {
     unsafe { Module::new(api!(LLVMCloneModule(module.as_mut_ptr()))) }
 }
 
-/// A copy in which the other functions are empty. Their blocks are set aside meanwhile, which changes no list of uses.
+/// A copy in which the other functions are empty.
 pub fn copy_with_bodies<'ctx>(module: &Module<'ctx>, wanted: impl Fn(Value) -> bool) -> Module<'ctx> {
-    let others = Unit::of(module).functions().into_iter().filter(|function| !wanted(*function));
-    let bodies: Vec<_> = others.flat_map(|one| one.blocks().into_iter().map(move |block| (one, block))).collect();
-    bodies.iter().for_each(|(_, block)| api!(LLVMRemoveBasicBlockFromParent(block.0)));
+    let shelf = Shelf::of(module, |function| !wanted(function));
     let copy = copy(module);
-    bodies.iter().for_each(|(function, block)| api!(LLVMAppendExistingBasicBlock(function.0, block.0)));
+    Unit::of(module).functions().into_iter().for_each(|function| shelf.put_back(function));
     copy
 }
 

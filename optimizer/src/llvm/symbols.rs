@@ -4,7 +4,7 @@ use super::types::c_string;
 use super::{Linkage, Ty, Unit, Value, api};
 use llvm_sys::comdat::*;
 use llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
-use llvm_sys::{LLVMTypeKind, LLVMUnnamedAddr, LLVMVisibility};
+use llvm_sys::{LLVMUnnamedAddr, LLVMVisibility};
 use std::iter::successors;
 
 type First = unsafe extern "C" fn(LLVMModuleRef) -> LLVMValueRef;
@@ -171,17 +171,16 @@ impl Value {
         api!(LLVMDeleteGlobal(self.0));
     }
 
-    /// The C API cannot delete an alias. This leaves it private and unused, for `globaldce`.
-    pub fn replace_alias_with_declaration(self) {
-        let (name, ty, unit) = (self.name(), self.value_type(), self.unit());
-        self.rename("");
-        let declaration = match api!(LLVMGetTypeKind(ty.0)) {
-            LLVMTypeKind::LLVMFunctionTypeKind => unit.define(&name, ty),
-            _ => Value(api!(LLVMAddGlobal(unit.0, ty.0, c_string(&name).as_ptr()))),
-        };
-        api!(LLVMSetVisibility(declaration.0, api!(LLVMGetVisibility(self.0))));
-        self.replace_with(declaration);
-        self.set_linkage(Linkage::LLVMPrivateLinkage);
+    /// Makes a declaration of a variable, or of a function that has lost its blocks.
+    pub fn define_elsewhere(self) {
+        if self.is_variable() {
+            api!(LLVMSetInitializer(self.0, std::ptr::null_mut()));
+        }
+        api!(LLVMGlobalClearMetadata(self.0));
+        self.remove_comdat();
+        self.set_linkage(Linkage::LLVMExternalLinkage);
+        // It stays known to be near. The object would list a hidden symbol even if nothing used it.
+        api!(LLVMSetVisibility(self.0, LLVMVisibility::LLVMDefaultVisibility));
     }
 
     /// A copy in `unit` of a function declaration or constant that a pass added to another module.

@@ -12,7 +12,7 @@ use std::ffi::CString;
 pub struct Ty(pub(super) LLVMTypeRef);
 
 /// A module.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Unit(pub(super) LLVMModuleRef);
 
 impl Ty {

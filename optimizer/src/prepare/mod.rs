@@ -3,6 +3,7 @@
 mod arithmetic;
 mod copies;
 mod flow;
+mod imports;
 mod inlining;
 mod latches;
 mod obstacles;
@@ -11,6 +12,6 @@ mod summary;
 
 pub use copies::Copies;
 pub use flow::{Flow, NaturalLoop};
+pub use imports::select_with_imports;
 pub use obstacles::obstacle;
-pub use select::select;
 pub use summary::Hopeless;

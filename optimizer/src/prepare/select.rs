@@ -29,16 +29,16 @@ struct Selector {
     offered: HashMap<String, Value>,
 }
 
-/// Looks into the functions of `others` as if they had been imported.
-pub fn select(unit: Unit, others: &[Unit]) -> Selection {
-    let offered =
-        others.iter().flat_map(|other| other.functions()).filter(|one| !one.is_declaration() && !one.is_local());
-    let mut selector = Selector { offered: offered.map(|one| (one.name(), one)).collect(), ..Selector::default() };
+/// Looks into the `offered` functions of other modules as if they had been imported.
+pub fn select(unit: Unit, offered: &[Value]) -> Selection {
+    let offered = offered.iter().map(|function| (function.name(), *function)).collect();
+    let mut selector = Selector { offered, ..Selector::default() };
     let ours =
         |function: &Value| !function.is_declaration() && function.linkage() != Linkage::LLVMAvailableExternallyLinkage;
     let functions: Vec<Value> = unit.functions().into_iter().filter(ours).collect();
     functions.iter().for_each(|function| _ = selector.summary(*function));
     let candidates: Vec<Value> = functions.into_iter().filter(|function| selector.roots.contains(function)).collect();
+    selector.hopeless.retain(|nest| nest.function.unit() == unit && ours(&nest.function));
     Selection { inlined: inlining::choose(&candidates, &selector.items), candidates, hopeless: selector.hopeless }
 }
 

@@ -17,6 +17,7 @@ pub fn tables(bench: &Bench) -> Result<Vec<Table>> {
     for program in ["polybench", "idioms", "fields"].into_iter().filter(|program| bench.selects(program)) {
         let mut cells = Vec::new();
         for build in BUILDS {
+            // The first build includes the dependencies.
             bench.build(build, program)?;
             let (usage, _) = bench.rebuild(build, program)?;
             cells.push(format!("{}, {:.0} MiB", duration(usage.seconds), usage.peak_mib));
