@@ -18,4 +18,5 @@ pub mod record;
 pub mod settings;
 pub mod store;
 pub mod toolchain;
+pub mod turns;
 pub mod wrapper;

@@ -4,7 +4,7 @@ use crate::compilation::Compilation;
 use crate::intercept::linker;
 use crate::invocation::Invocation;
 use crate::record::{LOG_VARIABLE, LogEntry, Record, Source};
-use crate::{codegen, dep_info, invocation_cache, process};
+use crate::{codegen, dep_info, invocation_cache, process, turns};
 use anyhow::Result;
 use std::ffi::OsString;
 use std::io::Write;
@@ -19,6 +19,8 @@ Usage: RUSTC_WRAPPER=polyrustc cargo build --release
 `cargo poly --help` lists the commands that go with it.";
 
 pub fn main() -> ExitCode {
+    // SAFETY: this is the first thing that the process does.
+    unsafe { turns::join_jobserver() };
     let arguments: Vec<_> = std::env::args_os().collect();
     let result = match linker::scratch_of_shim(arguments[0].as_ref()) {
         Some(scratch) => linker::link(scratch, &arguments[1..]),

@@ -16,7 +16,7 @@ use polyrustc_optimizer::settings::{Optimize, Settings};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::process::{Output, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// Under `POLY_DEBUG` no cache is used, and what the back end prints is shown.
 pub fn is_debugging() -> bool {
@@ -33,6 +33,8 @@ pub struct Codegen {
     pub scratch: PathBuf,
     /// The source may be edited in ways that leave the object as it is. Debug info would record any edit.
     pub outlasts_edits: bool,
+    /// Dependants have been told that they may start.
+    pub may_give_way: bool,
 }
 
 /// How a module was compiled.
@@ -77,7 +79,7 @@ impl Codegen {
     /// Also tells whether it was a hit.
     fn run_cached(&self, job: &Job, inputs: &[&[u8]]) -> Result<(Product, bool), Failure> {
         let Some(store) = crate::store::open().ok().flatten().filter(|_| !is_debugging()) else {
-            return Ok((self.run(job, inputs)?, false));
+            return Ok((self.run_in_turn(job, inputs)?.0, false));
         };
         let record = |outcome| {
             if matches!(job, Job::Compile(_)) {
@@ -96,13 +98,11 @@ impl Codegen {
             record(Outcome::Hit { saved });
             return Ok((product, true));
         }
-        let start = Instant::now();
-        let product = self.run(job, inputs)?;
+        let (product, cost) = self.run_in_turn(job, inputs)?;
         if product.has_hidden_inputs {
             record(Outcome::Uncacheable { reason: "its assembly includes a file".into() });
             return Ok((product, false));
         }
-        let cost = start.elapsed();
         keys.iter().for_each(|key| _ = cache::put(&store, key, &product, cost));
         record(Outcome::Miss { reason: "this code has not been compiled with these settings".into() });
         Ok((product, false))
@@ -114,6 +114,15 @@ impl Codegen {
             inputs.split_first().filter(|_| self.outlasts_edits && matches!(job, Job::Compile(_)))?;
         let plain = self.run(&Job::RemovePositions, &[module]).ok()?.files.pop()?;
         Some(cache::key(job, &[&[&plain[..]], imports].concat(), &self.llvm))
+    }
+
+    /// Also gives the time that the job took.
+    fn run_in_turn(&self, job: &Job, inputs: &[&[u8]]) -> Result<(Product, Duration), Failure> {
+        if self.may_give_way && matches!(job, Job::Compile(_)) {
+            crate::turns::give_way(inputs[0].len());
+        }
+        let start = Instant::now();
+        Ok((self.run(job, inputs)?, start.elapsed()))
     }
 
     fn run(&self, job: &Job, inputs: &[&[u8]]) -> Result<Product, Failure> {

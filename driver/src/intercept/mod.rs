@@ -13,11 +13,11 @@ use crate::codegen::{Account, Codegen};
 use crate::compilation::Finished;
 use crate::failure::Failure;
 use crate::invocation::Invocation;
+use crate::invocation_cache::probes;
 use crate::plan::{self, Plan};
 use crate::process::{self, Lines};
 use crate::record::{self, Record};
 use crate::settings::{CrateSettings, schedules};
-use crate::toolchain::Llvm;
 use anyhow::{Context, Result, bail};
 use archive::Member;
 use modules::Modules;
@@ -43,7 +43,7 @@ impl<'a> Interception<'a> {
     /// Does all that can fail while plain rustc is still a choice. Our flags change the crate's hash, so it no longer
     /// is once dependants have read the metadata.
     pub fn prepare(invocation: &Invocation, plan: &'a Plan, settings: &'a CrateSettings) -> Result<Self, Failure> {
-        let llvm = Llvm::of(|| invocation.bare_command()).map_err(|error| Failure::NoLlvm(format!("{error:#}")))?;
+        let llvm = probes::llvm(invocation).map_err(|error| Failure::NoLlvm(format!("{error:#}")))?;
         let scratch = TempDir::with_prefix("polyrustc-").context("cannot make a scratch folder")?;
         let outputs = Outputs::of(invocation, scratch.path())?
             .ok_or(Failure::Declined("one output name for several files".into()))?;
@@ -62,6 +62,7 @@ impl<'a> Interception<'a> {
             accessors: Search::of(&invocation),
             scratch: scratch.path().into(),
             outlasts_edits: !invocation.is_downloaded() && !plan::has_debug_info(&invocation) && !settings.locate,
+            may_give_way: outputs.only_rlib && invocation.emits().iter().any(|(kind, _)| *kind == "metadata"),
         };
         let modules = Modules::new(codegen, plan.linker.clone());
         modules.save()?;

@@ -147,7 +147,7 @@ impl Run {
             stderr.extend_from_slice(line);
         })?;
         std::io::stdout().write_all(&finished.stdout)?;
-        Ok(Self { started, cost: clock.elapsed(), stderr, finished })
+        Ok(Self { started, cost: clock.elapsed().saturating_sub(crate::turns::waited()), stderr, finished })
     }
 }
 

@@ -1,9 +1,12 @@
-//! The questions that cargo asks of the compiler before each build, one after the other.
+//! The questions that cargo asks of the compiler before each build, and that we ask before each crate.
 
 use super::compiler::Compiler;
 use super::facts::Facts;
+use crate::installation;
+use crate::invocation::Invocation;
+use crate::toolchain::Llvm;
 use anyhow::{Result, ensure};
-use polyrustc_cache::Store;
+use polyrustc_cache::{Key, Store};
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
@@ -38,18 +41,35 @@ fn describes_target(arguments: &[&str]) -> bool {
         && no_source
 }
 
-pub(super) fn answer(store: &Store, program: &[OsString], arguments: &[&str]) -> Result<Answer> {
+/// Finding and trying the compiler's LLVM takes four processes.
+pub fn llvm(invocation: &Invocation) -> Result<Llvm> {
+    let find = || Llvm::of(|| invocation.bare_command());
+    let Ok(Some(store)) = crate::store::open() else { return find() };
+    let question = format!("LLVM for {} in {:?}", installation::build_id(), std::env::var_os("LD_LIBRARY_PATH"));
+    let Ok(key) = key(&store, &invocation.program, &question) else { return find() };
+    match store.note(&key).filter(|llvm: &Llvm| llvm.library.exists()) {
+        Some(llvm) => Ok(llvm),
+        None => find().inspect(|llvm| store.put_note(&key, llvm)),
+    }
+}
+
+fn key(store: &Store, program: &[OsString], question: &str) -> Result<Key> {
     let compiler = Compiler::of(program)?;
     let mut facts = Facts::of_probe();
     facts.add("compiler", compiler.digest(None, false, store)?);
     facts.add("sysroot", compiler.sysroot.as_os_str().as_encoded_bytes());
-    facts.add("probe", format!("{} {arguments:?}", program.len()));
-    if let Some(answer) = store.note(&facts.key()) {
+    facts.add("probe", format!("{} {question}", program.len()));
+    Ok(facts.key())
+}
+
+pub(super) fn answer(store: &Store, program: &[OsString], arguments: &[&str]) -> Result<Answer> {
+    let key = key(store, program, &format!("{arguments:?}"))?;
+    if let Some(answer) = store.note(&key) {
         return Ok(answer);
     }
     let output = Command::new(&program[0]).args(&program[1..]).args(arguments).stdin(Stdio::null()).output()?;
     ensure!(output.status.success(), "the compiler does not answer");
     let answer = Answer { stdout: output.stdout, stderr: output.stderr };
-    store.put_note(&facts.key(), &answer);
+    store.put_note(&key, &answer);
     Ok(answer)
 }

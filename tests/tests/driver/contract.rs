@@ -46,6 +46,17 @@ fn the_bitcode_cache_serves_an_edited_comment_and_no_other_back_end_flag() {
 }
 
 #[test]
+fn a_small_library_lets_its_dependants_go_first() {
+    let project = fixture::program_and_library("[dependencies]\ntexts.path = \"../texts\"");
+    let text = "polyhedra ".repeat(15_000);
+    project.package("texts", "texts", "").write("texts/src/lib.rs", format!("pub static TEXT: &str = {text:?};"));
+    let build = fixture::forced(&project).env("CARGO_BUILD_JOBS", "1").build();
+    fixture::check(&build);
+    let finished: Vec<_> = build.log.iter().map(|entry| &entry.record.name).collect();
+    assert_eq!(finished, ["sums", "texts", "app"]);
+}
+
+#[test]
 fn diagnostics_and_exit_codes_are_rustcs() {
     let project = Project::empty();
     for source in ["fn main() { let unused = 1; }", "fn main() { 1 }", "fn main( {"] {
