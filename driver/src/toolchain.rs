@@ -47,6 +47,8 @@ impl Llvm {
             folders.extend([":".as_ref(), others.as_os_str()]);
         }
         command.env("LD_PRELOAD", self.library.file_name().unwrap_or_default()).env("LD_LIBRARY_PATH", folders);
+        // The process is short-lived, and memory that it gave back would only be cleared again.
+        command.env("MIMALLOC_PURGE_DELAY", "-1");
         command
     }
 }

@@ -72,6 +72,9 @@ impl Codegen {
 
     /// Empty when the module has no accessor.
     pub fn export_accessors(&self, module: &[u8]) -> Result<Vec<u8>, Failure> {
+        if crate::bitcode::defined_functions(module).is_empty() {
+            return Ok(Vec::new());
+        }
         let (mut product, _) = self.run_cached(&Job::ExportAccessors, &[module])?;
         Ok(product.files.pop().unwrap_or_default())
     }

@@ -13,10 +13,8 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 /// Variables that rustc, clippy or the macros known to be pure read without telling the dep-info.
-const COMPILER_VARIABLES: [&str; 11] = [
-    "CARGO_PKG_*",
-    "CARGO_CRATE_NAME",
-    "CARGO_BIN_NAME",
+const PACKAGE_VARIABLES: [&str; 3] = ["CARGO_PKG_*", "CARGO_CRATE_NAME", "CARGO_BIN_NAME"];
+const COMPILER_VARIABLES: [&str; 8] = [
     "CLIPPY_*",
     "POLY_PURE_MACROS",
     "RUSTC_BOOTSTRAP*",
@@ -60,6 +58,7 @@ impl Facts {
         for flag in &invocation.flags {
             facts.add_flag(flag, places);
         }
+        facts.add_variables(&PACKAGE_VARIABLES);
         facts.add_variables(&COMPILER_VARIABLES);
         if links(invocation) {
             facts.add_variables(&LINKER_VARIABLES);

@@ -117,6 +117,13 @@ impl Flow {
         edges.filter(|(_, to)| !blocks.contains(to) && !self.doomed[*to]).collect()
     }
 
+    /// How many edges leave a loop, also from the loops inside it, other than to panic.
+    pub fn ways_out(&self, id: usize) -> usize {
+        let blocks = &self.loops[id].blocks;
+        let targets = blocks.iter().flat_map(|from| &self.successors[*from]);
+        targets.filter(|to| !blocks.contains(to) && !self.doomed[**to]).count()
+    }
+
     /// The line of a loop's test.
     pub fn location(&self, id: usize) -> Option<Location> {
         let tests = self.exits(id).into_iter().map(|(from, _)| self.blocks[from].terminator());

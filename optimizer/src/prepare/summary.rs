@@ -12,6 +12,8 @@ use itertools::Itertools;
 const NEST_LIMIT: usize = 12_000;
 /// A `Vec` that may grow brings a few obstacles that are hardly ever met. Many mean ordinary code.
 const RISK_LIMIT: usize = 6;
+/// Loops that are left in more ways than this, and multiply nothing, decode or search.
+const EXIT_LIMIT: usize = 4;
 const DESTRUCTOR_LIMIT: usize = 150;
 
 /// A nest that no inlining could help.
@@ -187,7 +189,8 @@ impl Loops {
                 .or_else(|| (body.size > NEST_LIMIT).then(|| Reason::TooLarge("4,000 instructions").into()));
             whole[id] = depth(&whole);
             clear[id] = if blocked.is_some() || inner.iter().any(|id| clear[*id] == 0) { 0 } else { depth(&clear) };
-            let is_promising = clear[id] >= 2 && (body.is_numeric || (body.computes && body.risk.is_none()));
+            let is_plain = || body.computes && body.risk.is_none() && flow.ways_out(id) <= EXIT_LIMIT;
+            let is_promising = clear[id] >= 2 && (body.is_numeric || is_plain());
             for block in &found.blocks {
                 in_nest[*block] |= is_promising;
                 obstacles[*block] = obstacles[*block].take().or_else(|| blocked.clone());
