@@ -7,6 +7,7 @@ use jobserver::Client;
 use std::ops::Range;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::os::unix::process::parent_id;
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -15,32 +16,37 @@ const SMALL: Range<usize> = 128 << 10..4 << 20;
 /// Cargo keeps a thread and some descriptors for each compiler that has not ended.
 const SEATS: usize = 32;
 
-static JOBS: OnceLock<Client> = OnceLock::new();
+/// With the process that started us.
+static JOBS: OnceLock<(Client, u32)> = OnceLock::new();
 static WAITED: Mutex<Duration> = Mutex::new(Duration::ZERO);
 
 /// # Safety
 /// No file may have been opened yet, so that the descriptors that the environment names are still the jobserver's.
 pub unsafe fn join_jobserver() {
     // SAFETY: the caller's.
-    _ = unsafe { Client::from_env_ext(true) }.client.map(|client| JOBS.set(client));
+    _ = unsafe { Client::from_env_ext(true) }.client.map(|client| JOBS.set((client, parent_id())));
 }
 
 /// Gives up our token if someone may want it, and returns when we have one again.
 pub fn give_way(bitcode_bytes: usize) {
-    let is_contended = |jobs: &&Client| jobs.available().is_ok_and(|spare| spare == 0);
-    let Some(jobs) = JOBS.get().filter(|_| SMALL.contains(&bitcode_bytes)).filter(is_contended) else { return };
+    let Some((jobs, cargo)) = JOBS.get().filter(|_| SMALL.contains(&bitcode_bytes)) else { return };
+    if !jobs.available().is_ok_and(|spare| spare == 0) {
+        return;
+    }
     let Some(_seat) = take_seat().filter(|_| jobs.release_raw().is_ok()) else { return };
     // Cargo blocks on the jobserver and so beats whoever polls it. Larger modules poll more often.
     let (start, interval) = (Instant::now(), Duration::from_millis((4 * SMALL.end / bitcode_bytes) as u64));
-    loop {
+    // A cargo that is killed takes its tokens along.
+    while parent_id() == *cargo {
         std::thread::sleep(interval);
         match jobs.try_acquire() {
             Ok(None) => continue,
             Ok(Some(token)) => token.drop_without_releasing(),
             Err(_) => _ = jobs.acquire_raw(),
         }
-        break *WAITED.lock().expect("nothing panics under it") += start.elapsed();
+        break;
     }
+    *WAITED.lock().expect("nothing panics under it") += start.elapsed();
 }
 
 /// The time that this process has spent giving way, which a cache hit would not save.

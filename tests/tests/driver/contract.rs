@@ -45,15 +45,28 @@ fn the_bitcode_cache_serves_an_edited_comment_and_no_other_back_end_flag() {
     }
 }
 
-#[test]
-fn a_small_library_lets_its_dependants_go_first() {
+/// `app` uses `sums`, which uses `texts`, whose bitcode is large enough to be worth putting off.
+fn chain_of_three() -> Project {
     let project = fixture::program_and_library("[dependencies]\ntexts.path = \"../texts\"");
     let text = "polyhedra ".repeat(15_000);
     project.package("texts", "texts", "").write("texts/src/lib.rs", format!("pub static TEXT: &str = {text:?};"));
+    project
+}
+
+#[test]
+fn a_small_library_lets_its_dependants_go_first() {
+    let project = chain_of_three();
     let build = fixture::forced(&project).env("CARGO_BUILD_JOBS", "1").build();
     fixture::check(&build);
     let finished: Vec<_> = build.log.iter().map(|entry| &entry.record.name).collect();
     assert_eq!(finished, ["sums", "texts", "app"]);
+}
+
+#[test]
+fn a_library_that_has_given_way_ends_though_its_dependant_fails() {
+    let project = chain_of_three();
+    project.write("sums/src/lib.rs", "pub fn answer() -> u64 { missing() }");
+    assert_mentions(&project.wrapped().env("CARGO_BUILD_JOBS", "1").build_error(), &["cannot find function `missing`"]);
 }
 
 #[test]
