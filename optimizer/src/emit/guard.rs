@@ -58,6 +58,10 @@ impl Emitter<'_> {
     /// Goes to `fail` unless `passed` is true and nothing has overflowed.
     pub fn settle(&mut self, passed: Value, fail: Block) {
         let overflow = self.overflow.replace(self.builder.boolean(false)).expect("the guard's arithmetic is checked");
-        self.builder.continue_if(self.builder.and(passed, self.builder.not(overflow)), fail);
+        // In a branch of its own, from which LLVM learns not to test the same sums again.
+        let exact = self.builder.new_block();
+        self.builder.branch(overflow, fail, exact);
+        self.builder.move_to(exact);
+        self.builder.continue_if(passed, fail);
     }
 }

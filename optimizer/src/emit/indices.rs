@@ -144,7 +144,24 @@ impl Emitter<'_> {
             return self.builder.cast(Cast::IntToPointer, bits, Type::Pointer);
         };
         let (start, offset) = (self.pointer(base), address - Poly::from(base.clone()));
-        self.by_depth(&offset).into_iter().fold(start, |pointer, (monomial, coefficient)| {
+        let is_lane = |var: &Var| matches!(var, Var::Lane(_));
+        let Some(innermost) = self.nesting.iter().copied().rfind(|var| !is_lane(var)) else {
+            return self.advanced(start, &offset);
+        };
+        let inner = offset.part_with(|var| var == innermost || is_lane(&var)) + offset.constant();
+        let outer = &offset - &inner;
+        if outer.terms().count() < 2 || start.ty().lanes().is_some() {
+            return self.advanced(start, &offset);
+        }
+        // LLVM's strength reduction would try every way to group this sum. It cannot see through the call, which
+        // leaves no instruction.
+        let row = self.advanced(start, &outer);
+        let row = self.builder.intrinsic("strip.invariant.group", &[row.ty()], &[row]);
+        self.advanced(row, &inner)
+    }
+
+    fn advanced(&mut self, start: Value, offset: &Poly) -> Value {
+        self.by_depth(offset).into_iter().fold(start, |pointer, (monomial, coefficient)| {
             let bytes = self.product(monomial, coefficient);
             self.builder.offset(pointer, bytes)
         })
@@ -166,6 +183,8 @@ impl Emitter<'_> {
         let deepest = poly.terms().flat_map(|(monomial, _)| monomial).map(|term| self.depth(term)).max().flatten();
         let near = match deepest {
             Some(depth) => poly.part_with(|var| var == self.nesting[depth]),
+            // A bound on one size takes no arithmetic.
+            None if poly.terms().filter(|(monomial, _)| !monomial.is_empty()).count() == 1 => poly - poly.constant(),
             None => poly.filter(|monomial, coefficient| coefficient < 0 && !monomial.is_empty()),
         };
         let (left, right) = if near.terms().all(|(_, coefficient)| coefficient < 0) {
