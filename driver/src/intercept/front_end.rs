@@ -62,7 +62,10 @@ impl Interception<'_> {
         // The order of a value's uses breaks ties in LLVM's passes, and bitcode does not keep it by default.
         ours.push("llvm-args=-preserve-bc-uselistorder");
         // Under thin LTO rustc would leave the dependencies' bitcode to the linker.
-        ours.extend(self.plan.lto.then_some("lto=fat"));
+        // An rlib gets no LTO, and the flag spares rustc a summary that we would not read.
+        if self.plan.lto || self.outputs.only_rlib {
+            ours.extend(["lto=fat", "embed-bitcode=yes"]);
+        }
         ours.extend(self.plan.options.strip_debug_info.then_some("debuginfo=line-tables-only"));
         flags.extend(ours.into_iter().map(|option| Flag::new("codegen", option)));
         if self.settings.locate {
