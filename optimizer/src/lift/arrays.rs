@@ -196,7 +196,10 @@ fn unit_stride(lifter: &Lifter, memory: &Arrays, array: ArrayId) -> Option<Var> 
         Some(ParamValue::Input(id, _)) => lifter.tree.inputs[*id].field,
         _ => 0,
     };
-    vars.iter().copied().max_by_key(|var| (field(var), *var)).filter(|_| vars.len() > 1)
+    // The channels of a pixel lie side by side, and so are the last axis themselves.
+    let offsets = memory.regular().filter(|regular| regular.access.array == array).map(|regular| &regular.offset);
+    let has_channels = !offsets.map(Poly::constant).all_equal();
+    vars.iter().copied().max_by_key(|var| (field(var), *var)).filter(|_| vars.len() > 1 && !has_channels)
 }
 
 impl Lifter<'_> {

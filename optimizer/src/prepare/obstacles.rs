@@ -5,6 +5,9 @@ use crate::llvm::{Opcode, Value};
 use crate::refusal::{Reason, Refusal};
 use std::collections::HashSet;
 
+/// How the names of the intrinsics behind `std::arch` start.
+pub const OF_THE_CPU: &str = "llvm.x86.";
+
 /// Why an instruction can never be part of a nest. Calls are judged by their callee's name alone.
 pub fn obstacle(instruction: Value) -> Reason {
     match instruction.opcode() {
@@ -21,6 +24,7 @@ pub fn call(callee: Value) -> Reason {
     match callee.path() {
         path if path.starts_with("__rustc::__rust_") => Reason::Allocation,
         path if path.starts_with("llvm.memmove.") => Reason::Unsupported("a copy between ranges that may overlap"),
+        path if path.starts_with(OF_THE_CPU) => Reason::Unsupported("an intrinsic of `std::arch`"),
         path if path == "bcmp" || path == "memcmp" => Reason::Unsupported("a comparison of whole slices"),
         path => Reason::Call(path),
     }

@@ -62,7 +62,8 @@ impl Selector {
         } else {
             let is_float = |one: &Value| one.ty().scalar().is_some_and(|ty| ty.is_float());
             let on_floats = !function.parameters().is_empty() && function.parameters().iter().all(is_float);
-            (function.is_intrinsic() || on_floats).then(Summary::default)
+            let is_portable = function.is_intrinsic() && !function.name().starts_with(obstacles::OF_THE_CPU);
+            (is_portable || on_floats).then(Summary::default)
         };
         self.summaries.entry(function).insert_entry(summary.unwrap_or(opaque)).get().clone()
     }

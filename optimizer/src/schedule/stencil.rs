@@ -3,12 +3,14 @@
 use super::plan::{Header, Plan, Sharing, Step, Width};
 use super::search::Planner;
 use super::task::Task;
-use crate::algebra::{Cond, Poly, Var};
+use crate::algebra::{Cond, LoopId, Poly, Var};
 use crate::isl::{self, Instances, Order};
 use itertools::Itertools;
 
 /// Long enough for vectors to get going.
 const ROW_BYTES: i128 = 1024;
+/// A sweep over no more stays in the first cache as it is.
+const FEW_POINTS: f64 = 1024.0;
 
 impl Planner<'_> {
     pub fn time_tiled(&mut self, task: &Task) -> Option<Plan> {
@@ -17,7 +19,9 @@ impl Planner<'_> {
         let sweeps =
             deepest.iter().all(|id| self.costs.profiles[*id].accesses.iter().all(|access| !access.advances_with(time)));
         let dimensions = task.free(deepest[0]).len() - 1;
-        if !sweeps || !(1..=3).contains(&dimensions) {
+        let limit = |id: &LoopId| task.limits.get(&(deepest[0], *id)).copied();
+        let swept: Option<f64> = task.free(deepest[0])[1..].iter().map(limit).product();
+        if !sweeps || !(1..=3).contains(&dimensions) || swept.is_some_and(|points| points <= FEW_POINTS) {
             return None;
         }
         let statements =

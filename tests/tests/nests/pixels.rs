@@ -14,6 +14,11 @@ fn loops_end_in_scalars_where_the_cpu_cannot_mask_bytes() {
 }
 
 #[test]
+fn no_stride_of_a_view_with_channels_is_taken_for_one() {
+    PROGRAM.build(&[FORCE]).fast("from_view@37");
+}
+
+#[test]
 fn pixels_that_llvm_handles_whole_are_left_alone() {
     let built = PROGRAM.build(&[]);
     built.refused("inverted@37", "no-gain");

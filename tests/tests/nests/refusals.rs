@@ -46,6 +46,11 @@ fn unsupported() {
 }
 
 #[test]
+fn cpu_intrinsic() {
+    assert_has(&BUILT.refused("cpu_intrinsic@37", "unsupported"), "an intrinsic of `std::arch`");
+}
+
+#[test]
 fn trip_count() {
     check("trip-count", &["number of iterations", "compute the bounds"]);
 }

@@ -4,7 +4,7 @@ mod cases;
 
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
-        cases!(suite; byte_columns, byte_rows_summed, inverted, flipped);
+        cases!(suite; byte_columns, byte_rows_summed, inverted, flipped, from_view);
     })
 }
 
@@ -46,6 +46,18 @@ fn flipped(n: usize, a: &[f32], x: &mut [f32]) {
         for column in 0..width {
             let pixel = from[row * width + column];
             to[(n - 1 - row) * width + column] = pixel;
+        }
+    }
+}
+
+#[inline(never)]
+fn from_view(n: usize, a: &[u8], x: &mut [u8]) {
+    let (width, (across, down)) = (n / 4, std::hint::black_box((4, n)));
+    for row in 0..n {
+        for column in 0..width {
+            for channel in 0..3 {
+                x[(row * width + column) * 3 + channel] = a[row * down + column * across + channel];
+            }
         }
     }
 }

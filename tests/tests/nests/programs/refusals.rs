@@ -6,7 +6,7 @@ use std::hint::black_box;
 
 fn main() -> std::process::ExitCode {
     harness::run(|suite| {
-        cases!(suite; call, allocation, volatile, unsupported, trip_count, data_guards_loop, irregular_write, irregular_read, data_exit, always_exits, shape, no_gain, skipped, refused_around_a_product);
+        cases!(suite; call, allocation, volatile, unsupported, cpu_intrinsic, trip_count, data_guards_loop, irregular_write, irregular_read, data_exit, always_exits, shape, no_gain, skipped, refused_around_a_product);
     })
 }
 
@@ -52,6 +52,15 @@ fn unsupported(n: usize, a: &[f64], x: &mut [f64]) {
     for j in 0..n {
         for i in 0..n {
             x[i * n + j] = function(a[i * n + j]);
+        }
+    }
+}
+
+#[inline(never)]
+fn cpu_intrinsic(n: usize, a: &[u32], x: &mut [u32]) {
+    for j in 0..n {
+        for i in 0..n {
+            std::arch::x86_64::_addcarry_u32(1, a[i * n + j], a[j], &mut x[i * n + j]);
         }
     }
 }
