@@ -3,6 +3,7 @@
 mod accessors;
 mod emit;
 mod forks;
+mod heap;
 pub mod job;
 mod kernels;
 mod machine;
@@ -52,6 +53,7 @@ fn compile(
     jobs: &Client,
 ) -> Result<Product, Error> {
     let options = &job.options;
+    let heap = heap::prepare(bitcode.len(), jobs);
     machine::initialize(options);
     if !options.keep_names {
         llvm::discard_names(context);
@@ -83,6 +85,8 @@ fn compile(
         None => run_pipeline()?,
     }
 
+    // No thread may run beside a fork.
+    drop(heap);
     let has_hidden_inputs = assembly_reads_files(Unit::of(&module));
     let files = timed("emit", || emit::emit(&module, &machine, options, jobs))?;
     std::mem::forget(module);
