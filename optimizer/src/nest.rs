@@ -14,7 +14,7 @@ use crate::{budget, exchange, lift};
 use std::collections::BTreeSet;
 
 // In isl's operations, of which about five million take a second.
-const LIFT_BUDGET: u64 = 500_000;
+const LIFT_BUDGET: u64 = 1_200_000;
 const DEPENDENCE_BUDGET: u64 = 3_000_000;
 const SEARCH_BUDGET: u64 = 4_000_000;
 const CHECK_BUDGET: u64 = 6_000_000;
