@@ -1,7 +1,6 @@
-//! Fits the way that the system hands out memory to the size of a job.
+//! Has an idle core ask for the memory of a large job ahead of time.
 //!
 //! Huge pages speed LLVM up, but in a virtual machine the host has to find each one first, which takes milliseconds.
-//! Small jobs do without them. For large ones an idle core asks for them ahead of time.
 
 use crate::workers::spare_token;
 use jobserver::Client;
@@ -18,8 +17,6 @@ pub struct Preparation(Option<JoinHandle<()>>);
 
 pub fn prepare(bitcode_bytes: usize, jobs: &Client) -> Preparation {
     if bitcode_bytes < LARGE_MODULE {
-        // SAFETY: the call takes no pointer.
-        unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1u64, 0u64, 0u64, 0u64) };
         return Preparation(None);
     }
     // The allocator fills one mapping from the bottom.
