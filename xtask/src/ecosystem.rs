@@ -4,7 +4,7 @@ use crate::checkout::{self, Tool};
 use crate::command::{Run, cargo};
 use crate::records::{self, Coverage};
 use crate::table::{Table, duration};
-use crate::{machine, manual, progress, published};
+use crate::{machine, manual, packages, progress, published};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -69,6 +69,10 @@ pub fn run(options: &Options) -> Result<()> {
     } else {
         options.crates.iter().map(named).collect::<Result<_>>()?
     };
+    if suites.contains(&own) {
+        packages::ensure(packages::TO_BUILD)?;
+        packages::ensure(packages::TO_TEST)?;
+    }
     let (wrapper, folder) = (options.tool.wrapper()?, checkout::work_folder("ecosystem")?);
 
     let header = ["Crate", "Tests passed", "Build, CPU time"].map(String::from).into_iter();
@@ -86,6 +90,8 @@ pub fn run(options: &Options) -> Result<()> {
         let plain = trial.plain(suite != own)?;
         let passed = plain.verdicts.iter().filter(|verdict| verdict.ends_with(" ok")).count();
         ensure!(passed > 0, "no test of {name} passes, even with plain rustc");
+        let failed: Vec<_> = plain.verdicts.iter().filter(|verdict| verdict.ends_with(" FAILED")).collect();
+        ensure!(suite != own || failed.is_empty(), "our own tests fail, even with plain rustc: {failed:?}");
         let mut cells = vec![passed.to_string(), duration(plain.build_seconds)];
         for (mode, total) in options.optimize.iter().zip(&mut totals) {
             let (outcome, records) = trial.wrapped(&wrapper, mode)?;
