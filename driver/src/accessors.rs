@@ -3,9 +3,9 @@
 //! Cargo starts a dependant as soon as the `.rmeta` is there. So that its output does not depend on timing, the file is
 //! made and locked before rustc starts, and a reader waits for the lock. An empty file means that the export failed.
 
-use crate::bitcode;
 use crate::intercept::archive;
 use crate::invocation::Invocation;
+use crate::{bitcode, turns};
 use anyhow::Result;
 use polyrustc_cache::{Digest, KeyBuilder};
 use serde::{Deserialize, Serialize};
@@ -98,7 +98,7 @@ impl Search {
         let (mut libraries, mut imports) = (Vec::new(), Imports::default());
         let mut seen = HashSet::new();
         for path in &self.direct {
-            imports.is_incomplete |= self.visit(path, &mut seen, &mut libraries).is_err();
+            imports.is_incomplete |= self.visit(path, module, &mut seen, &mut libraries).is_err();
         }
 
         let called = bitcode::symbols(module).unwrap_or_default().into_iter().filter(|symbol| !symbol.is_defined);
@@ -123,16 +123,22 @@ impl Search {
     }
 
     /// Lists each library after its dependencies.
-    fn visit(&self, path: &Path, seen: &mut HashSet<PathBuf>, libraries: &mut Vec<Library>) -> Result<()> {
+    fn visit(
+        &self,
+        path: &Path,
+        module: &[u8],
+        seen: &mut HashSet<PathBuf>,
+        libraries: &mut Vec<Library>,
+    ) -> Result<()> {
         let Some(file) = seen.insert(path.into()).then(|| File::open(path).ok()).flatten() else { return Ok(()) };
-        file.lock_shared()?;
+        file.try_lock_shared().or_else(|_| turns::stand_by(module.len(), || file.lock_shared()))?;
         let mut line = String::new();
         let header_length = BufReader::new(file).read_line(&mut line)?;
         let header: Header = serde_json::from_str(&line)?;
         let mut result = Ok(());
         for name in &header.dependencies {
             if let Some(path) = self.folders.iter().map(|folder| folder.join(name)).find(|path| path.exists()) {
-                result = result.and(self.visit(&path, seen, libraries));
+                result = result.and(self.visit(&path, module, seen, libraries));
             }
         }
         libraries.push(Library { path: path.into(), header, header_length });

@@ -29,13 +29,21 @@ pub unsafe fn join_jobserver() {
 
 /// Gives up our token if someone may want it, and returns when we have one again.
 pub fn give_way(bitcode_bytes: usize) {
-    let Some((jobs, cargo)) = JOBS.get().filter(|_| SMALL.contains(&bitcode_bytes)) else { return };
-    if !jobs.available().is_ok_and(|spare| spare == 0) {
-        return;
+    if bitcode_bytes >= SMALL.start {
+        stand_by(bitcode_bytes, || ());
     }
-    let Some(_seat) = take_seat().filter(|_| jobs.release_raw().is_ok()) else { return };
+}
+
+/// Lends our token while `wait` blocks on another compiler. A large crate keeps it, or it would be the last to start.
+pub fn stand_by<T>(bitcode_bytes: usize, wait: impl FnOnce() -> T) -> T {
+    let Some((jobs, cargo)) = JOBS.get().filter(|_| bitcode_bytes < SMALL.end) else { return wait() };
+    if !jobs.available().is_ok_and(|spare| spare == 0) {
+        return wait();
+    }
+    let Some(_seat) = take_seat().filter(|_| jobs.release_raw().is_ok()) else { return wait() };
+    let (start, result) = (Instant::now(), wait());
     // Cargo blocks on the jobserver and so beats whoever polls it. Larger modules poll more often.
-    let (start, interval) = (Instant::now(), Duration::from_millis((4 * SMALL.end / bitcode_bytes) as u64));
+    let interval = Duration::from_millis((4 * SMALL.end / bitcode_bytes.max(SMALL.start)) as u64);
     // A cargo that is killed takes its tokens along.
     while parent_id() == *cargo {
         std::thread::sleep(interval);
@@ -47,6 +55,7 @@ pub fn give_way(bitcode_bytes: usize) {
         break;
     }
     *WAITED.lock().expect("nothing panics under it") += start.elapsed();
+    result
 }
 
 /// The time that this process has spent giving way, which a cache hit would not save.

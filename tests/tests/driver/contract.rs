@@ -3,6 +3,7 @@
 use crate::fixture::{self, answer_line, assert_mentions};
 use polyrustc_tests::{Project, Record, Source, stdout_of, tool};
 use std::fs;
+use std::io::Write;
 
 #[test]
 fn turning_the_wrapper_on_rebuilds_once() {
@@ -67,6 +68,32 @@ fn a_library_that_has_given_way_ends_though_its_dependant_fails() {
     let project = chain_of_three();
     project.write("sums/src/lib.rs", "pub fn answer() -> u64 { missing() }");
     assert_mentions(&project.wrapped().env("CARGO_BUILD_JOBS", "1").build_error(), &["cannot find function `missing`"]);
+}
+
+#[test]
+fn a_library_lends_its_token_while_it_waits_for_a_dependencys_accessors() {
+    let project = Project::empty();
+    project.write("inner.rs", "pub static ONE: u64 = 1;").write("outer.rs", "pub static ONE: &u64 = &inner::ONE;");
+    let library = |source| {
+        let mut command = project.command(tool("polyrustc"));
+        command.args(["rustc", "-O", "--edition=2024", "--crate-type=rlib", source]);
+        command
+    };
+    stdout_of(&mut library("inner.rs"));
+    let accessors = fs::File::open(project.path("libinner.poly.bc")).unwrap();
+    accessors.lock().unwrap();
+
+    stdout_of(project.command("mkfifo").arg("tokens"));
+    let mut tokens = fs::File::options().read(true).write(true).open(project.path("tokens")).unwrap();
+    let mut outer = library("outer.rs");
+    outer.arg("--extern=inner=libinner.rlib").env("CARGO_MAKEFLAGS", "--jobserver-auth=fifo:tokens");
+    let mut outer = outer.spawn().unwrap();
+    let lent = stdout_of(project.command("timeout").args(["60", "head", "--bytes=1", "tokens"]));
+    assert_eq!(outer.try_wait().unwrap(), None);
+    drop(accessors);
+    tokens.write_all(lent.as_bytes()).unwrap();
+    assert!(outer.wait().unwrap().success());
+    assert_eq!(Record::read(&project.path("outer.poly.json")).unwrap().fallback, None);
 }
 
 #[test]
